@@ -1,0 +1,57 @@
+//! Every limit on input, in one place. `docs/policy.md` states them for users.
+
+const MIB: usize = 1 << 20;
+
+/// The arguments of one proposal, as compact JSON.
+pub(crate) const PROPOSAL_BYTES: usize = 8 * MIB;
+/// A result that is kept for replay and for history rules.
+pub(crate) const RESULT_BYTES: usize = 8 * MIB;
+/// A policy file, and what its aliases expand to.
+pub(crate) const POLICY_BYTES: usize = 64 * MIB;
+/// Lists and maps inside one another, in data and in expressions.
+pub(crate) const NESTING: usize = crate::protocol::wire::NESTING;
+/// Evaluation steps for one decision, schema and rules together. Enough to visit every value of the
+/// largest proposal twice.
+pub(crate) const STEPS: u32 = 10_000_000;
+/// Text that one step may scan or copy.
+pub(crate) const BYTES_PER_STEP: usize = 16;
+/// Live and stored records that one decision may look up.
+pub(crate) const FACTS: usize = 1000;
+/// The id of a tenant, a flow or a call.
+pub(crate) const NAME_BYTES: usize = 1024;
+/// A value that a message quotes is cut here.
+pub(crate) const QUOTED_CHARS: usize = 120;
+/// Mistakes reported for one file.
+pub(crate) const PROBLEMS: usize = 100;
+
+/// The decision has used up its steps.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct OutOfSteps;
+
+/// The steps that a decision has left.
+#[derive(Debug)]
+pub(crate) struct Budget(u32);
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self(STEPS)
+    }
+}
+
+impl Budget {
+    #[inline]
+    pub(crate) fn spend(&mut self, steps: usize) -> Result<(), OutOfSteps> {
+        self.0 = self.0.saturating_sub(u32::try_from(steps).unwrap_or(u32::MAX));
+        if self.is_spent() { Err(OutOfSteps) } else { Ok(()) }
+    }
+
+    #[inline]
+    pub(crate) fn scan(&mut self, bytes: usize) -> Result<(), OutOfSteps> {
+        self.spend(bytes / BYTES_PER_STEP)
+    }
+
+    #[inline]
+    pub(crate) fn is_spent(&self) -> bool {
+        self.0 == 0
+    }
+}

@@ -1,0 +1,277 @@
+//! The layers of a decision that need nothing but the policy and the facts.
+
+mod check;
+mod explain;
+mod rules;
+
+pub(crate) use check::{check_encoded, check_traced};
+pub(crate) use rules::Passed;
+
+use crate::bounds::{self, Budget};
+use crate::expr::{Eval, Fault, Variable, World};
+use crate::policy::{Agent, Formula, Rule, Tool};
+use crate::protocol::{Caller, Code, Layer, Millis, TraceStep, Verdict};
+use crate::schema::Schema;
+use crate::value::text::{Brief, Plain};
+use crate::value::{Flaw, Value, json, time};
+
+/// A proposal without its arguments. An agent or a tool that the policy lacks is only a name.
+#[derive(Clone, Copy)]
+pub(crate) struct Proposal<'a> {
+    pub(crate) agent: Result<&'a Agent<'a>, &'a str>,
+    pub(crate) tool: Result<&'a Tool<'a>, &'a str>,
+    pub(crate) extras: Extras<'a>,
+    pub(crate) now: Millis,
+}
+
+/// What the application says of a call. Each is null if it says nothing.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Extras<'a> {
+    /// A role, or a list of them.
+    pub(crate) role: Value<'a>,
+    pub(crate) user: Value<'a>,
+    pub(crate) tenant: Value<'a>,
+    pub(crate) version: Value<'a>,
+    pub(crate) confidence: Value<'a>,
+}
+
+impl<'a> Extras<'a> {
+    /// So that one role is the same whether or not it came in a list, and an empty name is none.
+    fn normal(self) -> Self {
+        let single = |value| match value {
+            Value::String("") | Value::List([]) => Value::Null,
+            Value::List([only]) => *only,
+            other => other,
+        };
+        Self { role: single(self.role), tenant: single(self.tenant), ..self }
+    }
+
+    pub(crate) fn of(arena: &'a bumpalo::Bump, caller: &'a Caller, confidence: Option<f64>) -> Result<Self, Flaw> {
+        let text = |text: &'a Option<String>| text.as_deref().map_or(Value::Null, Value::String);
+        let extras = Self {
+            role: Value::List(arena.alloc_slice_fill_iter(caller.roles.iter().map(|role| Value::String(role)))),
+            user: caller.user.as_deref().map_or(Ok(Value::Null), |user| json::data(arena, user))?,
+            tenant: text(&caller.tenant),
+            version: text(&caller.version),
+            confidence: confidence.map_or(Value::Null, Value::Number),
+        };
+        Ok(extras.normal())
+    }
+
+    /// The user's id: the user itself, or its attribute `id`.
+    pub(crate) fn user_id(&self) -> Option<String> {
+        match self.user.get("id").unwrap_or(self.user) {
+            Value::String("") => None,
+            id @ (Value::String(_) | Value::Number(_)) => Some(Plain(id).to_string()),
+            _ => None,
+        }
+    }
+}
+
+/// Why a proposal is rejected, before it is put into words.
+#[derive(Clone, Debug)]
+pub(crate) enum Refusal<'a> {
+    UnknownAgent(&'a str),
+    VersionMismatch,
+    UnknownTool(&'a str),
+    NotGranted,
+    WrongRole,
+    NeedsGate,
+    Malformed(Flaw),
+    OffSchema(&'a Schema<'a>, Value<'a>),
+    LowConfidence(f64),
+    NoResource(&'a str),
+    UnknownResource(&'a str),
+    /// The resource's collection, id and environment.
+    Boundary(&'a str, &'a str, Value<'a>),
+    MissingRecord(Fault<'a>),
+    Broken(&'a Rule<'a>),
+    Unevaluable(&'a Formula<'a>, Fault<'a>),
+    OutOfSteps,
+    /// From the layers that need a gate: the code, the reason and the feedback.
+    Stated(Code, String, String),
+}
+
+impl Refusal<'_> {
+    #[inline]
+    pub(crate) fn code(&self) -> Code {
+        match self {
+            Self::UnknownAgent(_) => Code::UnknownAgent,
+            Self::VersionMismatch => Code::VersionMismatch,
+            Self::UnknownTool(_) | Self::NotGranted | Self::WrongRole => Code::NotPermitted,
+            Self::NeedsGate => Code::NeedsGate,
+            Self::Malformed(Flaw::TooLarge(_)) | Self::OutOfSteps => Code::TooLarge,
+            Self::Malformed(Flaw::Invalid(_)) | Self::OffSchema(..) | Self::NoResource(_) => Code::InvalidArgs,
+            Self::LowConfidence(_) => Code::LowConfidence,
+            Self::UnknownResource(_) | Self::MissingRecord(_) => Code::ResourceNotFound,
+            Self::Boundary(..) => Code::EnvironmentBoundary,
+            Self::Broken(_) => Code::RuleFailed,
+            Self::Unevaluable(..) => Code::RuleError,
+            Self::Stated(code, ..) => *code,
+        }
+    }
+
+    pub(crate) fn stated(code: Code, reason: impl Into<String>, feedback: impl Into<String>) -> Self {
+        Self::Stated(code, reason.into(), feedback.into())
+    }
+}
+
+/// Takes one proposal through the layers.
+pub(crate) struct Judge<'w, 'a> {
+    pub(crate) proposal: &'w Proposal<'a>,
+    pub(crate) eval: Eval<'w, 'a>,
+    trace: Option<Vec<TraceStep>>,
+}
+
+impl<'a> Proposal<'a> {
+    /// The agent, if it is known and offers the version that the caller was built for.
+    #[inline]
+    pub(crate) fn known_agent(&self) -> Result<&'a Agent<'a>, Refusal<'a>> {
+        let agent = self.agent.map_err(Refusal::UnknownAgent)?;
+        match self.extras.version {
+            Value::Null => Ok(agent),
+            wanted => offers(agent, wanted).map(|()| agent).ok_or(Refusal::VersionMismatch),
+        }
+    }
+}
+
+/// A bare version is a caret requirement: `1.2.0` is met by 1.3.0, and not by 1.1.0 or 2.0.0.
+fn offers(agent: &Agent, wanted: Value) -> Option<()> {
+    semver::VersionReq::parse(wanted.as_str()?).ok()?.matches(agent.version.as_ref()?).then_some(())
+}
+
+impl<'w, 'a> Judge<'w, 'a> {
+    #[inline]
+    pub(crate) fn new(arena: &'a bumpalo::Bump, proposal: &'w Proposal<'a>, world: Option<&'w dyn World<'a>>) -> Self {
+        let slots = proposal.tool.map_or(0, |tool| tool.slots);
+        Self { proposal, eval: Eval::new(arena, arena.alloc_slice_fill_copy(slots, Value::Null), world), trace: None }
+    }
+
+    pub(crate) fn start_trace(&mut self) {
+        (self.trace, self.eval.reads) = (Some(Vec::new()), Some(Vec::new()));
+    }
+
+    /// Adds a step to the trace, if there is one, with what was read since the step before.
+    #[inline]
+    pub(crate) fn step(&mut self, layer: Layer, outcome: Verdict, describe: impl FnOnce() -> (String, Option<String>)) {
+        if self.trace.is_some() {
+            self.add_step(layer, outcome, describe());
+        }
+    }
+
+    #[cold]
+    fn add_step(&mut self, layer: Layer, outcome: Verdict, (check, path): (String, Option<String>)) {
+        let reads =
+            self.take_reads().into_iter().map(|(text, value)| (text.into(), Brief(Plain(value)).to_string())).collect();
+        self.trace.get_or_insert_default().push(TraceStep { layer, check, path, outcome, reads });
+    }
+
+    /// Any value may be made from a secret, so a tool that has secrets shows none.
+    fn take_reads(&mut self) -> Vec<(&'a str, Value<'a>)> {
+        let reads = self.eval.reads.as_mut().map(std::mem::take).unwrap_or_default();
+        if self.has_secrets() { Vec::new() } else { reads }
+    }
+
+    fn has_secrets(&self) -> bool {
+        self.proposal.tool.is_ok_and(|tool| !tool.secret.is_empty())
+    }
+
+    #[inline]
+    pub(crate) fn traced<T>(
+        &mut self,
+        layer: Layer,
+        check: &str,
+        outcome: Result<T, Refusal<'a>>,
+    ) -> Result<T, Refusal<'a>> {
+        self.step(layer, if outcome.is_ok() { Verdict::Accept } else { Verdict::Reject }, || (check.into(), None));
+        outcome
+    }
+
+    /// The first layer: the agent is known, and the tool is granted to it and to the caller.
+    #[inline]
+    pub(crate) fn identify(&mut self) -> Result<(&'a Agent<'a>, &'a Tool<'a>), Refusal<'a>> {
+        let proposal = self.proposal;
+        let identified = proposal.known_agent().and_then(|agent| {
+            let tool = proposal.tool.map_err(Refusal::UnknownTool)?;
+            let held = || proposal.extras.role.as_list().unwrap_or(std::slice::from_ref(&proposal.extras.role)).iter();
+            match &tool.roles {
+                _ if !agent.may_propose(tool) => Err(Refusal::NotGranted),
+                Some(roles) if !held().filter_map(|role| role.as_str()).any(|role| roles.contains(&role)) => {
+                    Err(Refusal::WrongRole)
+                }
+                _ => Ok((agent, tool)),
+            }
+        });
+        self.traced(Layer::Identity, "the tool is granted to the agent and the caller", identified)
+    }
+
+    /// The arguments as the tool will get them, and whether defaults were filled in.
+    #[inline]
+    pub(crate) fn conform(&mut self, tool: &'a Tool<'a>, args: Value<'a>) -> Result<(Value<'a>, bool), Refusal<'a>> {
+        let conformed = match &tool.schema {
+            Some(schema) => conform(self.eval.arena, schema, args, &mut self.eval.budget),
+            None => Ok((args, false)),
+        };
+        self.traced(Layer::Schema, "the arguments fit the schema", conformed)
+    }
+
+    #[inline]
+    fn bind_variables(&mut self, agent: &'a Agent<'a>, args: Value<'a>) {
+        let Proposal { extras, now, .. } = self.proposal;
+        // An empty map, so that `has(user.x)` can be asked of nobody.
+        let user = if let Value::Null = extras.user { Value::Map(Default::default()) } else { extras.user };
+        self.eval.assign(Variable::Args as usize, args);
+        self.eval.assign(Variable::Contract as usize, agent.contract);
+        self.eval.assign(Variable::Agent as usize, Value::String(agent.id));
+        self.eval.assign(Variable::Role as usize, extras.role);
+        self.eval.assign(Variable::Now as usize, time::from_millis(*now));
+        self.eval.assign(Variable::Tenant as usize, extras.tenant);
+        self.eval.assign(Variable::User as usize, user);
+    }
+}
+
+/// Checks `args` before its defaults are filled in, so that none stands in for a required argument,
+/// and after, so that what runs has been checked.
+#[inline]
+pub(crate) fn conform<'a>(
+    arena: &'a bumpalo::Bump,
+    schema: &'a Schema<'a>,
+    args: Value<'a>,
+    budget: &mut Budget,
+) -> Result<(Value<'a>, bool), Refusal<'a>> {
+    let refuse =
+        |args, budget: &Budget| if budget.is_spent() { Refusal::OutOfSteps } else { Refusal::OffSchema(schema, args) };
+    if !schema.admits(args, budget) {
+        return Err(refuse(args, budget));
+    }
+    match schema.with_defaults(arena, args, budget) {
+        None if budget.is_spent() => Err(Refusal::OutOfSteps),
+        None => Ok((args, false)),
+        Some(filled) => schema.admits(filled, budget).then_some((filled, true)).ok_or_else(|| refuse(filled, budget)),
+    }
+}
+
+/// Holds arguments that came in `input_bytes` to be an object within the limit on size.
+#[inline]
+pub(crate) fn as_arguments(args: Value<'_>, input_bytes: usize) -> Result<Value<'_>, Flaw> {
+    // Measuring is slow, and no input grows more than sixfold as JSON.
+    match args {
+        _ if input_bytes > bounds::PROPOSAL_BYTES / 8 && json::write(args).len() > bounds::PROPOSAL_BYTES => {
+            Err(too_large())
+        }
+        Value::Map(_) => Ok(args),
+        other => Err(Flaw::Invalid(format!("they must be an object, and are {}", other.kind()))),
+    }
+}
+
+pub(crate) fn parse_arguments<'a>(arena: &'a bumpalo::Bump, text: &str) -> Result<Value<'a>, Flaw> {
+    if text.len() > crate::protocol::wire::REQUEST_BYTES {
+        return Err(too_large());
+    }
+    as_arguments(json::data(arena, text)?, text.len())
+}
+
+#[cold]
+fn too_large() -> Flaw {
+    Flaw::TooLarge(format!("they are larger than {} MiB", bounds::PROPOSAL_BYTES >> 20))
+}

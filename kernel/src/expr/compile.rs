@@ -1,0 +1,327 @@
+//! Resolves names, folds constants, and notes what each expression reads.
+
+use super::functions::{self, Function};
+use super::operators::{Arithmetic, Comparison};
+use super::parser::{self, Form, Syntax, Word};
+use super::{
+    Collection, Error, Eval, Expr, Fold, FoldKind, Op, Origin, Part, Path, Root, Scope, Source, Use, Variable,
+};
+use crate::value::Value;
+use crate::value::pattern::Pattern;
+use crate::value::text::{Quoted, suggest};
+
+/// Whether an expression could spell this name.
+pub(crate) fn is_name(name: &str) -> bool {
+    name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.chars().all(super::lexer::is_word)
+        && !["true", "false", "null", "in"].contains(&name)
+}
+
+/// The names that `source` mentions and no macro in it declares.
+pub(crate) fn free_names(source: &str) -> Vec<&str> {
+    fn gather<'t>(syntax: &Syntax<'t>) -> Vec<&'t str> {
+        match &syntax.form {
+            Form::Name(name) => vec![name],
+            Form::Call { name: (name, _), method: true, args }
+                if let ([range, Syntax { form: Form::Name(variable), .. }, body @ ..], Some(_)) =
+                    (args.as_slice(), fold_kind(name)) =>
+            {
+                body.iter().flat_map(gather).filter(|name| name != variable).chain(gather(range)).collect()
+            }
+            form => form.children().iter().flat_map(gather).collect(),
+        }
+    }
+    parser::parse(source).map(|syntax| gather(&syntax)).unwrap_or_default()
+}
+
+const MACROS: [(&str, FoldKind); 5] = [
+    ("all", FoldKind::All),
+    ("exists", FoldKind::Exists),
+    ("exists_one", FoldKind::ExistsOne),
+    ("filter", FoldKind::Collect),
+    ("map", FoldKind::Collect),
+];
+
+fn fold_kind(name: &str) -> Option<FoldKind> {
+    MACROS.into_iter().find(|(known, _)| *known == name).map(|(_, kind)| kind)
+}
+
+/// An operation, and what its value is a part of. The read is noted once it is known how far it goes.
+type Traced<'a> = (Op<'a>, Option<Use<'a>>);
+
+impl<'a> Scope<'_, 'a> {
+    pub(crate) fn expression(&mut self, source: &'a str) -> Expr<'a> {
+        Expr(self.parsed(source).map(|syntax| self.op(&syntax)).unwrap_or_default())
+    }
+
+    /// Compiles a `let`, which later expressions can read by `name`.
+    pub(crate) fn binding(&mut self, name: &'a str, source: &'a str) -> (usize, Expr<'a>) {
+        let (op, alias) = self.parsed(source).map(|syntax| self.traced(&syntax)).unwrap_or_default();
+        self.note(alias.clone(), false);
+        (self.declare(name, alias), Expr(op))
+    }
+
+    /// Declares a name whose value the caller puts in the slot.
+    pub(crate) fn parameter(&mut self, name: &'a str) -> usize {
+        self.declare(name, None)
+    }
+
+    fn parsed(&mut self, source: &'a str) -> Option<Syntax<'a>> {
+        self.source = source;
+        parser::parse(source).map_err(|error| self.errors.push(error)).ok()
+    }
+
+    fn fail(&mut self, at: usize, message: String, help: impl Into<Option<String>>) -> Traced<'a> {
+        self.errors.push(Error { at, message, help: help.into() });
+        // Not a constant, so that folding finds no second mistake in it.
+        (Op::Dfid, None)
+    }
+
+    fn note(&mut self, read: Option<Use<'a>>, whole: bool) {
+        self.uses.extend(read.map(|read| Use { whole, ..read }));
+    }
+
+    fn text(&self, syntax: &Syntax) -> &'a str {
+        self.source.get(syntax.span.clone()).unwrap_or_default()
+    }
+
+    pub(super) fn op(&mut self, syntax: &Syntax<'a>) -> Op<'a> {
+        let (op, read) = self.traced(syntax);
+        self.note(read, true);
+        op
+    }
+
+    /// For an operand of which only the presence, size or keys matter.
+    fn outline(&mut self, syntax: &Syntax<'a>) -> Op<'a> {
+        let (op, read) = self.traced(syntax);
+        self.note(read, false);
+        op
+    }
+
+    fn ops(&mut self, all: &[Syntax<'a>]) -> Box<[Op<'a>]> {
+        all.iter().map(|syntax| self.op(syntax)).collect()
+    }
+
+    fn traced(&mut self, syntax: &Syntax<'a>) -> Traced<'a> {
+        let op = match &syntax.form {
+            Form::Name(name) => return self.name(name, syntax.span.start),
+            Form::Field(target, (name, at)) => {
+                let name = self.builder.text(name);
+                return self.step(syntax, target, Op::Constant(Value::String(name)), *at);
+            }
+            Form::Index(both) => {
+                let [target, index] = &**both;
+                let key = self.op(index);
+                return self.step(syntax, target, key, index.span.start);
+            }
+            Form::Call { name, method, args } => return self.call(syntax, *name, *method, args),
+            Form::Number(number) => Op::Constant(Value::Number(*number)),
+            Form::Text(text) => Op::Constant(Value::String(self.builder.text(text))),
+            Form::List(items) => Op::List(self.ops(items)),
+            Form::Map(members) => Op::Map(self.ops(members)),
+            Form::Unary("!", operand) => Op::Not(Box::new(self.op(operand))),
+            Form::Unary(_, operand) => Op::Call(&functions::NEGATE, Box::new([self.op(operand)])),
+            Form::Choice(three) => Op::Choice(Box::new(three.each_ref().map(|syntax| self.op(syntax)))),
+            Form::Binary(symbol, operands) => match operands.as_slice() {
+                [left, right] if !matches!(*symbol, "&&" | "||") => self.binary(symbol, left, right),
+                _ => Op::Logic(*symbol == "||", self.ops(operands)),
+            },
+        };
+        (self.folded(op), None)
+    }
+
+    /// Evaluates now what depends on nothing. A failure is left to the decision, where `||` may absorb it.
+    fn folded(&mut self, op: Op<'a>) -> Op<'a> {
+        self.constant(&op).and_then(Result::ok).map_or(op, Op::Constant)
+    }
+
+    fn constant(&self, op: &Op<'a>) -> Option<Result<Value<'a>, String>> {
+        let (Op::List(operands) | Op::Map(operands) | Op::Call(_, operands)) = op else { return None };
+        let values: Option<Vec<_>> =
+            operands.iter().map(|op| if let Op::Constant(value) = op { Some(*value) } else { None }).collect();
+        let mut eval = Eval::new(self.builder.arena, &mut [], None);
+        Some(eval.combine(op, self.builder.arena.alloc_slice_copy(&values?)).map_err(|fault| fault.to_string()))
+    }
+
+    fn is_free(&self, syntax: &Syntax, name: &str) -> bool {
+        matches!(syntax.form, Form::Name(found) if found == name) && self.locals.iter().all(|local| local.name != name)
+    }
+
+    /// The collection that `syntax` names, if its records are found by key.
+    fn keyed_collection(&mut self, syntax: &Syntax) -> Option<&'a Collection<'a>> {
+        let collection = self.collections.iter().find(|collection| self.is_free(syntax, collection.name))?;
+        match collection.source {
+            Source::Fixed(value) => value.as_map().map(|_| collection),
+            Source::Live | Source::Stored => {
+                self.uses.push(Use::of(Origin::Fetched(collection.name), syntax.span.start));
+                Some(collection)
+            }
+        }
+    }
+
+    fn name(&mut self, name: &'a str, at: usize) -> Traced<'a> {
+        let path = |root| Op::Path(Box::new(Path { root, steps: Vec::new(), text: name }));
+        if let Some((position, local)) = self.locals.iter().enumerate().rfind(|(_, local)| local.name == name) {
+            let slot = Variable::ALL.len() + position;
+            // A field named in another expression has no place in this one.
+            let relocate =
+                |part: &Part<'a>| if let Part::Field(name, _) = part { Part::Field(name, at) } else { *part };
+            let alias =
+                local.alias.as_ref().map(|read| Use { path: read.path.iter().map(relocate).collect(), at, ..*read });
+            self.uses.push(Use::of(Origin::Binding(slot), at));
+            return (path(Root::Slot(slot)), alias);
+        }
+        if let Some(variable) = Variable::ALL.into_iter().find(|variable| variable.name() == name) {
+            let optional = matches!(variable, Variable::Role | Variable::Tenant);
+            let root = if optional { Root::Given(variable) } else { Root::Slot(variable as usize) };
+            return (path(root), Some(Use::of(Origin::Variable(variable), at)));
+        }
+        match (name, self.collections.iter().find(|collection| collection.name == name).map(|found| found.source)) {
+            ("true" | "false", _) => (Op::Constant(Value::Bool(name == "true")), None),
+            ("null", _) => (Op::Constant(Value::Null), None),
+            ("flow", _) => self.fail(at, "`flow` is not a value".into(), FLOW_HELP.to_owned()),
+            (_, Some(Source::Fixed(value))) => (path(Root::Computed(Op::Constant(value))), None),
+            (_, Some(_)) => {
+                let help = format!("write `{name}[key]` or `key in {name}`");
+                self.fail(at, format!("`{name}` is fetched one record at a time"), help)
+            }
+            (_, None) => {
+                let help = suggest(name, self.names().chain(["true", "false", "null"]));
+                self.fail(at, format!("unknown name {}", Quoted(name)), help)
+            }
+        }
+    }
+
+    /// `target.key` or `target[key]`.
+    fn step(&mut self, whole: &Syntax, target: &Syntax<'a>, key: Op<'a>, at: usize) -> Traced<'a> {
+        let text = self.text(whole);
+        let part = if let Op::Constant(Value::String(name)) = key { Part::Field(name, at) } else { Part::Each };
+        if self.is_free(target, "flow") {
+            return match part {
+                Part::Field("dfid", _) => (Op::Dfid, Some(Use::of(Origin::Flow, at))),
+                _ => self.fail(at, format!("unknown name {}", Quoted(text)), FLOW_HELP.to_owned()),
+            };
+        }
+        if let Some(collection) = self.keyed_collection(target) {
+            return (Op::Path(Box::new(Path { root: Root::Record(collection, key), steps: Vec::new(), text })), None);
+        }
+        let (op, read) = self.traced(target);
+        let mut path = match op {
+            Op::Path(path) => path,
+            computed => Box::new(Path { root: Root::Computed(computed), steps: Vec::new(), text }),
+        };
+        path.steps.push((key, self.text(target)));
+        path.text = text;
+        (Op::Path(path), read.map(|read| read.then(part)))
+    }
+
+    fn binary(&mut self, symbol: &str, left: &Syntax<'a>, right: &Syntax<'a>) -> Op<'a> {
+        // A caller may have several roles, and `role == 'intern'` must not miss one of them.
+        if let ("==" | "!=" | "in", Some((role, other))) =
+            (symbol, [(left, right), (right, left)].into_iter().find(|(side, _)| self.is_free(side, "role")))
+        {
+            self.op(role);
+            let test = Op::HasRole(Box::new(self.op(other)));
+            return if symbol == "!=" { Op::Not(Box::new(test)) } else { test };
+        }
+        if symbol == "in"
+            && let Some(collection) = self.keyed_collection(right)
+        {
+            return Op::HasRecord(collection, Box::new(self.op(left)));
+        }
+        let operands = Box::new([self.op(left), self.op(right)]);
+        match (Comparison::from_symbol(symbol), Arithmetic::from_symbol(symbol)) {
+            (Some(comparison), _) => Op::Compare(comparison, operands),
+            (_, Some(arithmetic)) => Op::Arithmetic(arithmetic, operands),
+            _ => Op::In(operands),
+        }
+    }
+
+    fn call(&mut self, whole: &Syntax, (name, at): Word<'a>, method: bool, args: &[Syntax<'a>]) -> Traced<'a> {
+        match (name, args) {
+            (_, [flow, rest @ ..]) if method && self.is_free(flow, "flow") => match (name, rest) {
+                ("calls", [Syntax { form: Form::Text(tool), span, .. }]) => {
+                    let tool = self.builder.text(tool);
+                    (Op::Calls(tool), Some(Use::of(Origin::Calls(tool), span.start)))
+                }
+                _ => self.fail(at, format!("unknown call {}", Quoted(self.text(whole))), FLOW_HELP.to_owned()),
+            },
+            ("has", [Syntax { form: Form::Field(target, (field, at)), .. }]) if !method => self.has(target, field, *at),
+            ("has", _) => self.fail(at, "`has` takes one field".into(), "write `has(args.name)`".to_owned()),
+            ("matches", [text, pattern]) => match (self.op(text), self.op(pattern)) {
+                (text, Op::Constant(Value::String(source))) => match Pattern::new(source) {
+                    Ok(pattern) => (Op::Matches(Box::new((text, pattern))), None),
+                    Err(message) => self.fail(pattern.span.start, message, None),
+                },
+                _ => self.fail(pattern.span.start, "a pattern must be written out as a string".into(), None),
+            },
+            _ if let (true, Some(kind)) = (method, fold_kind(name)) => self.fold(kind, (name, at), args),
+            _ => match functions::find(name) {
+                Some(function) => self.function(function, at, args),
+                None => {
+                    let known = functions::names().chain(MACROS.map(|(name, _)| name)).chain(["has", "matches"]);
+                    self.fail(at, format!("unknown function {}", Quoted(name)), suggest(name, known))
+                }
+            },
+        }
+    }
+
+    fn has(&mut self, target: &Syntax<'a>, field: &str, at: usize) -> Traced<'a> {
+        let field = self.builder.text(field);
+        if let Some(collection) = self.keyed_collection(target) {
+            return (Op::HasRecord(collection, Box::new(Op::Constant(Value::String(field)))), None);
+        }
+        let (target, read) = self.traced(target);
+        self.note(read.map(|read| read.then(Part::Field(field, at))), false);
+        (Op::Has(Box::new(target), field), None)
+    }
+
+    fn function(&mut self, function: &'static Function, at: usize, args: &[Syntax<'a>]) -> Traced<'a> {
+        let op = match args {
+            _ if !function.arity.contains(&args.len()) => {
+                let message = format!("wrong number of arguments for `{}`", function.name);
+                return self.fail(at, message, format!("write `{}`", function.usage));
+            }
+            [sized] if function.name == "size" => Op::Call(function, Box::new([self.outline(sized)])),
+            _ => Op::Call(function, self.ops(args)),
+        };
+        match self.constant(&op) {
+            Some(Ok(value)) => (Op::Constant(value), None),
+            Some(Err(message)) => self.fail(at, message, format!("write `{}`", function.usage)),
+            None => (op, None),
+        }
+    }
+
+    fn fold(&mut self, kind: FoldKind, (name, at): Word, args: &[Syntax<'a>]) -> Traced<'a> {
+        let (range, variable, test, image) = match (name, args) {
+            ("map", [range, variable, image]) => (range, variable, None, Some(image)),
+            ("map", [range, variable, test, image]) => (range, variable, Some(test), Some(image)),
+            (_, [range, variable, test]) => (range, variable, Some(test), None),
+            _ => {
+                return self.fail(
+                    at,
+                    format!("wrong number of arguments for `{name}`"),
+                    format!("write `list.{name}(x, …)`"),
+                );
+            }
+        };
+        let Form::Name(variable) = variable.form else {
+            return self.fail(variable.span.start, "expected a name for the item".into(), None);
+        };
+        let weight = test.into_iter().chain(image).map(size).sum();
+        let (range, read) = self.traced(range);
+        self.note(read.clone(), false);
+        let slot = self.declare(variable, read.clone().map(|read| read.then(Part::Each)));
+        let test = test.map_or(Op::Constant(Value::Bool(true)), |test| self.op(test));
+        let image = image.map(|image| self.op(image));
+        self.locals.pop();
+        // What `filter` keeps are still items of its range.
+        (Op::Fold(Box::new(Fold { kind, range, slot, test, image, weight })), read.filter(|_| name == "filter"))
+    }
+}
+
+const FLOW_HELP: &str = "rules can read `flow.calls('tool')` and `flow.dfid`";
+
+fn size(syntax: &Syntax) -> usize {
+    1 + syntax.form.children().iter().map(size).sum::<usize>()
+}

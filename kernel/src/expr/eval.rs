@@ -1,0 +1,406 @@
+//! Evaluates compiled expressions.
+
+use std::fmt::{self, Display};
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec as ArenaVec;
+
+use super::{Collection, Expr, Fold, FoldKind, Op, Path, Root, Source, Variable};
+use crate::bounds::{self, Budget, OutOfSteps};
+use crate::value::text::{Brief, Plain, Quoted};
+use crate::value::{Map, Value};
+
+/// What lies outside the policy. A stateless check has none.
+pub(crate) trait World<'a> {
+    /// The record with this key. Records of fixed collections pass here too, so that they are noted.
+    fn record(&self, collection: &'a Collection<'a>, key: &'a str) -> Result<Option<Value<'a>>, Fault<'a>>;
+
+    /// How many calls of `tool` have succeeded in the flow.
+    fn call_count(&self, tool: &'a str) -> Result<usize, Fault<'a>>;
+
+    /// Some of those calls, oldest first, ending just before position `end`.
+    fn calls_before(&self, tool: &'a str, end: usize) -> Result<&'a [Value<'a>], Fault<'a>>;
+
+    fn dfid(&self) -> &'a str;
+}
+
+/// Why an expression has no value. It is a reference, and is put into words only if somebody reads them.
+pub(crate) type Fault<'a> = &'a Cause<'a>;
+
+#[derive(Debug)]
+pub(crate) enum Cause<'a> {
+    NoRecord {
+        collection: &'a str,
+        key: Value<'a>,
+    },
+    NoMember {
+        holder: &'a str,
+        key: Value<'a>,
+    },
+    /// What was wanted, and the value that is not that.
+    Unfit(&'static str, Value<'a>),
+    /// What was tried, on values of which types.
+    Mismatch(&'a str, &'a [Value<'a>]),
+    NotGiven(Variable),
+    Other(&'a str),
+    OutOfSteps,
+}
+
+impl Display for Cause<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::NoRecord { collection, key } => write!(out, "`{collection}` has no record {}", Quoted(Plain(*key))),
+            Self::NoMember { holder, key } => write!(out, "{} has no {}", Quoted(holder), Quoted(Plain(*key))),
+            Self::Unfit(wanted, found) => write!(out, "expected {wanted}, found {}", Quoted(Plain(*found))),
+            Self::Mismatch(action, values) => {
+                let kinds: Vec<_> = values.iter().map(|value| value.kind()).collect();
+                write!(out, "`{}` does not apply to {}", Brief(action), kinds.join(" and "))
+            }
+            Self::NotGiven(variable) => write!(out, "the call has no {}", variable.name()),
+            Self::Other(message) => out.write_str(message),
+            Self::OutOfSteps => write!(out, "the decision takes more than {} steps", bounds::STEPS),
+        }
+    }
+}
+
+impl From<OutOfSteps> for Fault<'_> {
+    fn from(_: OutOfSteps) -> Self {
+        &Cause::OutOfSteps
+    }
+}
+
+type Outcome<'a, T = Value<'a>> = Result<T, Fault<'a>>;
+
+/// Reads kept for one step of a trace.
+const TRACED_READS: usize = 32;
+
+pub(crate) struct Eval<'w, 'a> {
+    pub(crate) arena: &'a Bump,
+    pub(crate) slots: &'w mut [Value<'a>],
+    pub(crate) budget: Budget,
+    pub(crate) world: Option<&'w dyn World<'a>>,
+    /// When tracing: the text of each path that was read, and its first value.
+    pub(crate) reads: Option<Vec<(&'a str, Value<'a>)>>,
+}
+
+impl<'w, 'a> Eval<'w, 'a> {
+    #[inline]
+    pub(crate) fn new(arena: &'a Bump, slots: &'w mut [Value<'a>], world: Option<&'w dyn World<'a>>) -> Self {
+        Self { arena, slots, budget: Budget::default(), world, reads: None }
+    }
+
+    #[inline]
+    pub(crate) fn evaluate(&mut self, expr: &Expr<'a>) -> Outcome<'a> {
+        self.value(&expr.0)
+    }
+
+    #[inline]
+    pub(crate) fn holds(&mut self, expr: &Expr<'a>) -> Outcome<'a, bool> {
+        self.test(&expr.0)
+    }
+
+    #[inline]
+    pub(crate) fn slot(&self, slot: usize) -> Value<'a> {
+        self.slots.get(slot).copied().unwrap_or_default()
+    }
+
+    #[inline]
+    pub(crate) fn assign(&mut self, slot: usize, value: Value<'a>) {
+        if let Some(slot) = self.slots.get_mut(slot) {
+            *slot = value;
+        }
+    }
+
+    /// Faults that a macro absorbs stay in the arena, so each is paid for.
+    #[cold]
+    pub(crate) fn fault(&mut self, cause: Cause<'a>) -> Fault<'a> {
+        _ = self.budget.spend(4);
+        self.arena.alloc(cause)
+    }
+
+    #[cold]
+    pub(super) fn mismatch(&mut self, action: &'a str, values: &[Value<'a>]) -> Fault<'a> {
+        self.fault(Cause::Mismatch(action, self.arena.alloc_slice_copy(values)))
+    }
+
+    #[inline]
+    pub(crate) fn record(&mut self, collection: &'a Collection<'a>, key: &'a str) -> Outcome<'a, Option<Value<'a>>> {
+        self.budget.scan(key.len())?;
+        match (self.world, collection.source) {
+            (None, Source::Fixed(records)) => Ok(records.get(key)),
+            _ => self.world()?.record(collection, key),
+        }
+    }
+
+    fn world(&self) -> Outcome<'a, &'w dyn World<'a>> {
+        self.world.ok_or(&Cause::Other("this needs a gate"))
+    }
+
+    #[inline(always)]
+    fn value(&mut self, op: &Op<'a>) -> Outcome<'a> {
+        match op {
+            Op::Constant(value) => Ok(*value),
+            Op::Path(path) => self.path(path),
+            _ => self.compute(op),
+        }
+    }
+
+    fn test(&mut self, op: &Op<'a>) -> Outcome<'a, bool> {
+        match op {
+            Op::Compare(comparison, both) => {
+                let (left, right) = (self.value(&both[0])?, self.value(&both[1])?);
+                comparison.apply(self, left, right)
+            }
+            Op::In(both) => match (self.value(&both[0])?, self.value(&both[1])?) {
+                (item, Value::List(items)) => Ok(item.is_among(items, &mut self.budget)?),
+                (key, Value::Map(map)) => Ok(map.get(self.key(key)?).is_some()),
+                (item, other) => Err(self.mismatch("in", &[item, other])),
+            },
+            Op::Not(operand) => Ok(!self.test(operand)?),
+            Op::Logic(settles, operands) => {
+                let mut outcome = Ok(!settles);
+                for operand in operands {
+                    match self.test(operand) {
+                        Ok(value) if value == *settles => return Ok(value),
+                        other => outcome = outcome.and(other),
+                    }
+                }
+                outcome
+            }
+            _ => self.test_uncommon(op),
+        }
+    }
+
+    fn test_uncommon(&mut self, op: &Op<'a>) -> Outcome<'a, bool> {
+        match op {
+            Op::Has(target, field) => match self.value(target)? {
+                Value::Map(map) => Ok(map.get(field).is_some()),
+                other => Err(self.mismatch("has", &[other])),
+            },
+            Op::HasRecord(collection, key) => {
+                let key = self.value(key).and_then(|key| self.key(key))?;
+                Ok(self.record(collection, key)?.is_some())
+            }
+            Op::HasRole(wanted) => {
+                let (held, wanted) = (self.given(Variable::Role)?, self.value(wanted)?);
+                self.note("role", held);
+                let (one_held, one_wanted) = ([held], [wanted]);
+                for role in held.as_list().unwrap_or(&one_held) {
+                    let listed = role.as_str().and_then(|role| wanted.get(role)).is_some();
+                    if listed || role.is_among(wanted.as_list().unwrap_or(&one_wanted), &mut self.budget)? {
+                        return Ok(true);
+                    }
+                }
+                Ok(false)
+            }
+            Op::Matches(operands) => match self.value(&operands.0)? {
+                Value::String(text) => Ok(operands.1.is_match(text, &mut self.budget)?),
+                other => Err(self.mismatch("matches", &[other])),
+            },
+            _ => match self.value(op)? {
+                Value::Bool(flag) => Ok(flag),
+                other => Err(self.fault(Cause::Unfit("true or false", other))),
+            },
+        }
+    }
+
+    fn compute(&mut self, op: &Op<'a>) -> Outcome<'a> {
+        match op {
+            Op::Constant(_) | Op::Path(_) => self.value(op),
+            Op::Arithmetic(arithmetic, both) => {
+                let (left, right) = (self.value(&both[0])?, self.value(&both[1])?);
+                arithmetic.apply(self, left, right)
+            }
+            Op::Choice(three) => {
+                let [condition, then, otherwise] = &**three;
+                let chosen = if self.test(condition)? { then } else { otherwise };
+                self.value(chosen)
+            }
+            Op::Call(function, operands) if let ("size", [Op::Calls(tool)]) = (function.name, &**operands) => {
+                Ok(Value::Number(self.world()?.call_count(tool)? as f64))
+            }
+            Op::List(operands) | Op::Map(operands) | Op::Call(_, operands) => {
+                let values = { self.arena }.alloc_slice_try_fill_iter(operands.iter().map(|op| self.value(op)))?;
+                self.combine(op, values)
+            }
+            Op::Fold(fold) => self.fold(fold),
+            Op::Calls(tool) => self.calls(tool).map(Value::List),
+            Op::Dfid => Ok(Value::String(self.world()?.dfid())),
+            Op::Compare(..)
+            | Op::In(_)
+            | Op::Not(_)
+            | Op::Logic(..)
+            | Op::Has(..)
+            | Op::HasRecord(..)
+            | Op::HasRole(_)
+            | Op::Matches(_) => self.test(op).map(Value::Bool),
+        }
+    }
+
+    /// Finishes a list, a map or a call whose operands have these values.
+    pub(super) fn combine(&mut self, op: &Op<'a>, values: &'a [Value<'a>]) -> Outcome<'a> {
+        match op {
+            Op::Call(function, _) => {
+                (function.apply)(self, values)?.ok_or_else(|| self.mismatch(function.name, values))
+            }
+            Op::Map(_) => {
+                let members = values.as_chunks().0.iter();
+                let entries = { self.arena }
+                    .alloc_slice_try_fill_iter(members.map(|&[key, value]| self.key(key).map(|key| (key, value))))?;
+                let map = Map::new(self.arena, entries).map(Value::Map);
+                map.map_err(|key| self.fault(Cause::Unfit("each key once", Value::String(key))))
+            }
+            _ => Ok(Value::List(values)),
+        }
+    }
+
+    /// JSON's keys are strings, so a whole number finds the key that spells it.
+    #[inline]
+    pub(crate) fn key(&mut self, key: Value<'a>) -> Outcome<'a, &'a str> {
+        match key {
+            Value::String(key) => Ok(self.budget.scan(key.len()).map(|()| key)?),
+            Value::Number(number) if number.fract() == 0.0 => Ok(self.spell(key)),
+            other => Err(self.fault(Cause::Unfit("a string or a whole number as key", other))),
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn spell(&mut self, value: Value) -> &'a str {
+        self.arena.alloc_str(&Plain(value).to_string())
+    }
+
+    fn given(&mut self, variable: Variable) -> Outcome<'a> {
+        match self.slot(variable as usize) {
+            Value::Null => Err(self.fault(Cause::NotGiven(variable))),
+            value => Ok(value),
+        }
+    }
+
+    fn path(&mut self, path: &Path<'a>) -> Outcome<'a> {
+        let mut value = match &path.root {
+            Root::Slot(slot) => self.slot(*slot),
+            root => self.root(root)?,
+        };
+        for (key, holder) in &path.steps {
+            value = match (value, key) {
+                (Value::Map(map), Op::Constant(Value::String(key))) if let Some(member) = map.get(key) => member,
+                _ => self.member(value, key, holder)?,
+            };
+        }
+        if self.reads.is_some() {
+            self.note(path.text, value);
+        }
+        Ok(value)
+    }
+
+    #[inline(never)]
+    fn root(&mut self, root: &Root<'a>) -> Outcome<'a> {
+        match root {
+            Root::Slot(slot) => Ok(self.slot(*slot)),
+            Root::Given(variable) => self.given(*variable),
+            Root::Computed(op) => self.value(op),
+            Root::Record(collection, key) => {
+                let key = self.value(key)?;
+                let record = self.key(key).and_then(|key| self.record(collection, key))?;
+                record.ok_or_else(|| self.fault(Cause::NoRecord { collection: collection.name, key }))
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn member(&mut self, target: Value<'a>, key: &Op<'a>, holder: &'a str) -> Outcome<'a> {
+        let key = self.value(key)?;
+        let member = match (target, key) {
+            (Value::Map(map), _) => map.get(self.key(key)?),
+            (Value::List(items), Value::Number(index)) if index >= 0.0 && index.fract() == 0.0 => {
+                items.get(index as usize).copied()
+            }
+            _ => None,
+        };
+        member.ok_or_else(|| self.fault(Cause::NoMember { holder, key }))
+    }
+
+    #[cold]
+    pub(crate) fn note(&mut self, text: &'a str, value: Value<'a>) {
+        if let Some(reads) =
+            self.reads.as_mut().filter(|reads| reads.len() < TRACED_READS && reads.iter().all(|read| read.0 != text))
+        {
+            reads.push((text, value));
+        }
+    }
+
+    fn calls(&mut self, tool: &'a str) -> Outcome<'a, &'a [Value<'a>]> {
+        let mut end = self.world()?.call_count(tool)?;
+        self.budget.spend(end)?;
+        let mut newest_first = ArenaVec::with_capacity_in(end, self.arena);
+        while let Some(page) = self.next_calls(tool, &mut end)? {
+            newest_first.extend(page.iter().rev());
+        }
+        newest_first.reverse();
+        Ok(newest_first.into_bump_slice())
+    }
+
+    fn next_calls(&mut self, tool: &'a str, end: &mut usize) -> Outcome<'a, Option<&'a [Value<'a>]>> {
+        if *end == 0 {
+            return Ok(None);
+        }
+        let page = self.world()?.calls_before(tool, *end)?;
+        *end = end.checked_sub(page.len().max(1)).ok_or(&Cause::Other("the flow's history is damaged"))?;
+        Ok(Some(page))
+    }
+
+    fn fold(&mut self, fold: &Fold<'a>) -> Outcome<'a> {
+        if let FoldKind::All | FoldKind::Exists = fold.kind {
+            return self.quantify(fold, fold.kind == FoldKind::Exists).map(Value::Bool);
+        }
+        let mut kept = ArenaVec::new_in(self.arena);
+        for item in self.range(&fold.range)? {
+            if self.test_item(fold, *item)? {
+                kept.push(fold.image.as_ref().map_or(Ok(*item), |image| self.value(image))?);
+            }
+        }
+        Ok(if fold.kind == FoldKind::Collect {
+            Value::List(kept.into_bump_slice())
+        } else {
+            Value::Bool(kept.len() == 1)
+        })
+    }
+
+    /// Like `||` and `&&`, an item that settles the answer absorbs the faults of the others.
+    fn quantify(&mut self, fold: &Fold<'a>, settles: bool) -> Outcome<'a, bool> {
+        // History is searched from its newest page, so a recent call is found however long the flow is.
+        let (mut page, tool, mut end) = match fold.range {
+            Op::Calls(tool) => (Some([].as_slice()), tool, self.world()?.call_count(tool)?),
+            _ => (Some(self.range(&fold.range)?), "", 0),
+        };
+        let mut outcome = Ok(!settles);
+        while let Some(items) = page {
+            for item in items {
+                match self.test_item(fold, *item) {
+                    Ok(value) if value == settles => return Ok(value),
+                    Err(Cause::OutOfSteps) => return Err(&Cause::OutOfSteps),
+                    other => outcome = outcome.and(other),
+                }
+            }
+            page = self.next_calls(tool, &mut end)?;
+        }
+        outcome
+    }
+
+    fn test_item(&mut self, fold: &Fold<'a>, item: Value<'a>) -> Outcome<'a, bool> {
+        self.budget.spend(fold.weight)?;
+        self.assign(fold.slot, item);
+        self.test(&fold.test)
+    }
+
+    fn range(&mut self, range: &Op<'a>) -> Outcome<'a, &'a [Value<'a>]> {
+        match self.value(range)? {
+            Value::List(items) => Ok(items),
+            Value::Map(map) => {
+                self.budget.spend(map.len())?;
+                Ok(self.arena.alloc_slice_fill_iter(map.keys().map(Value::String)))
+            }
+            other => Err(self.fault(Cause::Unfit("a list or a map", other))),
+        }
+    }
+}

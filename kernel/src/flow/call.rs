@@ -1,0 +1,148 @@
+//! The record of a call that waits, runs or has run, and the guards against its repeats.
+
+use serde::{Deserialize, Serialize};
+
+use super::evidence::Fingerprints;
+use super::limits::Share;
+use crate::digest;
+use crate::protocol::{FlowRef, JsonText, Millis, Outcome, Status};
+use crate::records::{Space, Work, Worked};
+
+pub(crate) const CALLS: &str = "call";
+/// The dead-letter list: guards, and the ids of failed calls.
+pub(super) const LETTERS: &str = "letter";
+
+#[derive(Debug, Deserialize, Serialize)]
+pub(crate) struct Call {
+    pub(crate) tool: String,
+    /// Of the tool and the arguments as they were proposed.
+    pub(crate) digest: String,
+    pub(crate) state: State,
+    pub(crate) attempt: u32,
+    pub(crate) changed: Millis,
+    /// Dropped once the call has succeeded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) claim: Option<Claim>,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub(crate) enum State {
+    /// For the approval with this id.
+    Waiting(String),
+    /// In the gate with this id, unless its process has died.
+    Running(String),
+    Ended(Outcome),
+}
+
+/// What is needed to settle a call or to run it again.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub(crate) struct Claim {
+    pub(crate) flow: FlowRef,
+    pub(crate) call_id: String,
+    pub(crate) policy: String,
+    pub(crate) key: String,
+    /// As the tool got them, without secrets. Pruning erases them.
+    pub(crate) args: Option<JsonText>,
+    /// The secret arguments that the call had.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) secret: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_read: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_undo: bool,
+    /// Whether an earlier attempt under this claim may have had an effect.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) entered_before: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) shares: Vec<Share>,
+    /// The keys of its guards.
+    pub(crate) guards: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) facts: Fingerprints,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) expires_at: Option<Millis>,
+}
+
+/// A call id counts within its tenant, agent and flow.
+pub(super) fn id_of(space: &Space, flow: &FlowRef, call_id: &str) -> String {
+    space.id(
+        "in_",
+        &digest::short(&[space.tenant.as_deref().unwrap_or_default(), &flow.caller.agent, &flow.dfid, call_id]),
+    )
+}
+
+impl Call {
+    pub(super) fn get(work: &Work, id: &str) -> Worked<Option<Self>> {
+        work.records.get(&Space::key_of(CALLS, id))
+    }
+
+    pub(super) fn put(&self, work: &Work, id: &str) {
+        work.records.put(&Space::key_of(CALLS, id), self);
+    }
+
+    /// `None` while it waits or runs.
+    pub(crate) fn status(&self) -> Option<Status> {
+        if let State::Ended(outcome) = &self.state { Some(outcome.status) } else { None }
+    }
+
+    /// That this attempt did nothing says nothing of the one before it.
+    pub(super) fn status_if_not_run(&self) -> Status {
+        if self.claim.as_ref().is_some_and(|claim| claim.entered_before) { Status::Unknown } else { Status::NotRun }
+    }
+
+    pub(super) fn is_read(&self) -> bool {
+        self.claim.as_ref().is_some_and(|claim| claim.is_read)
+    }
+}
+
+/// The writes of a flow with one tool and the same arguments whose outcomes are not yet known.
+/// While it exists, another such call could be a retry that pays twice.
+#[derive(Debug, Default, Deserialize, Serialize)]
+pub(super) struct Guard {
+    pub(super) calls: Vec<String>,
+    /// While set, calls of this wave may join: they were proposed together, and are not retries.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) wave: Option<String>,
+    /// The first call's idempotency key, which the retries of an idempotent tool get too.
+    pub(super) key: String,
+}
+
+impl Guard {
+    /// A call is guarded as it was proposed and, if that differs, as it runs.
+    pub(super) fn keys(space: &Space, dfid: &str, proposed: &str, running: &str) -> Vec<String> {
+        let digests = std::iter::once(proposed).chain((running != proposed).then_some(running));
+        digests.map(|digest| space.key(LETTERS, &[dfid, digest])).collect()
+    }
+
+    pub(super) fn join(work: &Work, claim: &Claim, id: &str, wave: Option<&str>) -> Worked<()> {
+        for key in &claim.guards {
+            let new = || Self { calls: Vec::new(), wave: wave.map(Into::into), key: claim.key.clone() };
+            let mut guard = work.records.get(key)?.unwrap_or_else(new);
+            if guard.calls.iter().all(|other| other != id) {
+                guard.calls.push(id.into());
+                work.records.put(key, &guard);
+            }
+        }
+        Ok(())
+    }
+
+    /// An unknown outcome closes the guard to every other call; a known one leaves it.
+    pub(super) fn report(work: &Work, claim: &Claim, id: &str, status: Status) -> Worked<()> {
+        for key in &claim.guards {
+            let Some(mut guard) = work.records.get::<Self>(key)? else { continue };
+            match status {
+                Status::Suspended => {}
+                Status::Unknown => guard.wave = None,
+                Status::Succeeded | Status::Failed | Status::NotRun => guard.calls.retain(|other| other != id),
+            }
+            if guard.calls.is_empty() { work.records.delete(key) } else { work.records.put(key, &guard) }
+        }
+        Ok(())
+    }
+
+    /// Where a failed call is listed. It has a guard's form, and guards nothing.
+    pub(super) fn failure_key(id: &str) -> String {
+        Space::key_of(LETTERS, id)
+    }
+}

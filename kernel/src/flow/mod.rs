@@ -1,0 +1,68 @@
+//! Decisions that remember: at most once, limits, approvals and history.
+//!
+//! `submit` gathers what the store says of a call, `verdict` decides from that evidence alone, and
+//! `submit` then writes what follows. The evidence is journalled, so replay runs the same `verdict`.
+
+pub(crate) mod agents;
+pub(crate) mod approvals;
+mod breaker;
+pub(crate) mod call;
+pub(crate) mod evidence;
+pub(crate) mod facts;
+pub(crate) mod history;
+pub(crate) mod letters;
+mod limits;
+mod secrets;
+pub(crate) mod settle;
+mod standing;
+pub(crate) mod submit;
+mod turns;
+pub(crate) mod undo;
+pub(crate) mod verdict;
+mod witness;
+
+pub(crate) use turns::input;
+pub(crate) use witness::Witness;
+
+use crate::bounds;
+use crate::protocol::{FailureCode, FlowRef};
+use crate::records::journal::{Chain, HEADS, Head};
+use crate::records::{Space, Work, Worked, failed};
+use crate::value::text::Quoted;
+
+/// Ids are journalled whole, so they are bounded.
+fn check_id(what: &str, id: &str) -> Worked<()> {
+    match id.len() {
+        1..=bounds::NAME_BYTES => Ok(()),
+        _ => failed(FailureCode::BadRequest, format!("the {what} must have from 1 to {} bytes", bounds::NAME_BYTES)),
+    }
+}
+
+/// Opens a flow's chain, and ties a new flow to the ancestor whose limits it shares.
+fn enter<'c>(work: &'c Work<'c>, space: &'c Space, flow: &'c FlowRef) -> Worked<Chain<'c>> {
+    check_id("dfid", &flow.dfid)?;
+    space.tenant.iter().try_for_each(|tenant| check_id("tenant", tenant))?;
+    let mut chain = Chain::open(work, space, &flow.dfid)?;
+    if let Some(eldest) = flow.ancestors.iter().flatten().next() {
+        check_id("parent", eldest)?;
+        let root = work
+            .records
+            .get::<Head>(&space.key(HEADS, &[eldest]))?
+            .and_then(|head| head.root)
+            .unwrap_or_else(|| eldest.clone());
+        if chain.head.seq > 0 && chain.root() != root {
+            return failed(
+                FailureCode::BadRequest,
+                format!("the flow {} has begun under another parent", Quoted(&flow.dfid)),
+            );
+        }
+        chain.head.root = Some(root);
+    }
+    Ok(chain)
+}
+
+impl Chain<'_> {
+    fn root(&self) -> &str {
+        self.head.root.as_deref().unwrap_or(self.dfid)
+    }
+}

@@ -1,0 +1,136 @@
+//! Keeps secret arguments out of all that is stored or shown.
+
+use bumpalo::Bump;
+
+use crate::digest;
+use crate::protocol::{Decision, FailureCode};
+use crate::records::{Work, Worked, failed};
+use crate::value::text::Plain;
+use crate::value::{Map, Value, json};
+
+pub(super) const MASK: &str = "[secret]";
+/// A shorter secret is masked where it stands alone, and not inside other text, which it would garble.
+const SHORTEST_SOUGHT: usize = 3;
+/// Strings and numbers of one call's secrets that are looked for elsewhere.
+const MOST_SOUGHT: usize = 64;
+
+/// The secret arguments of one call.
+#[derive(Default)]
+pub(super) struct Secrets<'a> {
+    key: &'a str,
+    /// Those that the call has.
+    names: Vec<&'a str>,
+    /// Their strings and numbers, longest first.
+    texts: Vec<String>,
+}
+
+impl<'a> Secrets<'a> {
+    /// `forms` are the call's arguments, as proposed and as parsed.
+    pub(super) fn of(
+        work: &Work<'a>,
+        declared: &[&'a str],
+        forms: impl IntoIterator<Item = Value<'a>>,
+    ) -> Worked<Self> {
+        let mut secrets = Self::default();
+        for (args, name) in forms.into_iter().flat_map(|args| declared.iter().map(move |name| (args, *name))) {
+            if let Some(value) = args.get(name) {
+                secrets.names.push(name);
+                secrets.gather(value);
+            }
+        }
+        secrets.names.sort_unstable();
+        secrets.names.dedup();
+        secrets.texts.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        secrets.texts.dedup();
+        match work.secret_key {
+            Some(key) => Ok(Self { key, ..secrets }),
+            None if secrets.are_present() => {
+                failed(FailureCode::BadRequest, "the gate has no key for secret arguments")
+            }
+            None => Ok(secrets),
+        }
+    }
+
+    fn gather(&mut self, value: Value) {
+        match value {
+            _ if self.texts.len() >= MOST_SOUGHT => {}
+            Value::List(items) => items.iter().for_each(|item| self.gather(*item)),
+            Value::Map(map) => map.iter().for_each(|(_, member)| self.gather(member)),
+            Value::String("") | Value::Null | Value::Bool(_) => {}
+            _ => {
+                // A tool that answers in JSON text shows the secret with its escapes.
+                let escaped = json::write(value);
+                self.texts.extend([
+                    Plain(value).to_string(),
+                    escaped.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(&escaped).into(),
+                ]);
+            }
+        }
+    }
+
+    pub(super) fn are_present(&self) -> bool {
+        !self.names.is_empty()
+    }
+
+    pub(super) fn names(&self) -> Vec<String> {
+        self.names.iter().map(|name| (*name).into()).collect()
+    }
+
+    /// Names a call. With secrets in it, nobody who has only the store can test a guess at them.
+    pub(super) fn digest(&self, tool: &str, args: Value) -> String {
+        let parts = [tool, &json::write(args)];
+        if self.are_present() { digest::keyed(self.key, &parts) } else { digest::short(&parts) }
+    }
+
+    pub(super) fn scrub_text(&self, text: &str) -> String {
+        let sought = self.texts.iter().filter(|secret| secret.len() >= SHORTEST_SOUGHT || *secret == text);
+        // A mark that no secret holds, so that none is found inside the mask of another.
+        let marked = sought.fold(text.to_owned(), |text, secret| text.replace(secret, "\u{fdd0}"));
+        if self.texts.is_empty() { marked } else { marked.replace('\u{fdd0}', MASK) }
+    }
+
+    pub(super) fn scrub_decision(&self, decision: &mut Decision) {
+        if self.are_present() {
+            (decision.reason, decision.feedback) =
+                (self.scrub_text(&decision.reason), self.scrub_text(&decision.feedback));
+        }
+    }
+
+    /// Masks the secret arguments, and their values wherever else they show.
+    pub(super) fn scrub<'v>(&self, arena: &'v Bump, args: Value<'v>) -> Value<'v> {
+        let Some(map) = args.as_map().filter(|_| self.are_present()) else { return args };
+        let masked = |(name, value)| {
+            (name, if self.names.contains(&name) { Value::String(MASK) } else { self.scrub_echoes(arena, value) })
+        };
+        Value::Map(Map::merged(arena, map.iter().map(masked)))
+    }
+
+    pub(super) fn scrub_echoes<'v>(&self, arena: &'v Bump, value: Value<'v>) -> Value<'v> {
+        let text = |text: &str| &*arena.alloc_str(&self.scrub_text(text));
+        match value {
+            Value::String(own) => Value::String(text(own)),
+            Value::Number(_) if self.texts.contains(&Plain(value).to_string()) => Value::String(MASK),
+            Value::List(items) => {
+                Value::List(arena.alloc_slice_fill_iter(items.iter().map(|item| self.scrub_echoes(arena, *item))))
+            }
+            Value::Map(map) => Value::Map(Map::merged(
+                arena,
+                map.iter().map(|(key, member)| (text(key), self.scrub_echoes(arena, member))),
+            )),
+            _ => value,
+        }
+    }
+
+    /// Undoes [`scrub`](Self::scrub) on `stored` arguments, from those that were `sent` again. A member
+    /// that still looks as the sent one would is the sent one.
+    pub(super) fn restore<'v>(&self, arena: &'v Bump, stored: Value<'v>, sent: Value<'v>) -> Value<'v> {
+        let (Some(members), true) = (stored.as_map(), self.are_present()) else { return stored };
+        let scrubbed = self.scrub(arena, sent);
+        let is_unchanged =
+            |name, value| scrubbed.get(name).is_some_and(|masked| json::write(masked) == json::write(value));
+        let restored = members
+            .iter()
+            .map(|(name, value)| (name, sent.get(name).filter(|_| is_unchanged(name, value)).unwrap_or(value)));
+        Value::Map(Map::merged(arena, restored))
+    }
+}

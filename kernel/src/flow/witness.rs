@@ -1,0 +1,268 @@
+//! Answers what rules and limits ask: from the store, noting each answer, or in replay from the notes.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use bumpalo::Bump;
+use rust_decimal::Decimal;
+
+use super::call::{Call, State};
+use super::evidence::{Evidence, Fact, Fingerprints, Past, Used};
+use super::{breaker, facts, history, limits};
+use crate::bounds;
+use crate::decide::Refusal;
+use crate::digest;
+use crate::expr::{Cause, Collection, Fault, Source, World};
+use crate::policy::{Limit, Policy};
+use crate::protocol::{Code, Failure, FailureCode, GATE_FAILED, Millis, Status};
+use crate::records::journal::Head;
+use crate::records::{Halt, Space, Work, Worked};
+use crate::value::text::{Brief, Quoted};
+use crate::value::{Value, json};
+
+/// Stands in for an answer that cannot be given. [`Witness::overruling`] then says why.
+const UNANSWERED: Fault<'static> = &Cause::Other("a fact is not at hand");
+
+pub(crate) struct Witness<'w, 'a> {
+    work: &'w Work<'w>,
+    arena: &'a Bump,
+    policy: &'a Policy<'a>,
+    space: &'w Space,
+    dfid: &'a str,
+    /// The flow's head and the digest of the call's arguments. Replay has neither.
+    present: Option<(&'w Head, &'w str)>,
+    notes: RefCell<Notes<'a>>,
+}
+
+#[derive(Default)]
+struct Notes<'a> {
+    evidence: Evidence,
+    /// Every record read, by collection and key.
+    seen: BTreeMap<(&'a str, &'a str), Result<Option<Value<'a>>, Fault<'a>>>,
+    wanted: Vec<(String, String)>,
+    halt: Option<Halt>,
+    refusal: Option<Refusal<'a>>,
+}
+
+impl<'w, 'a> Witness<'w, 'a> {
+    /// For replay, from the evidence in an entry.
+    pub(crate) fn of_record(
+        work: &'w Work<'w>,
+        arena: &'a Bump,
+        policy: &'a Policy<'a>,
+        (space, dfid): (&'w Space, &'a str),
+        evidence: Evidence,
+    ) -> Self {
+        Self {
+            work,
+            arena,
+            policy,
+            space,
+            dfid,
+            present: None,
+            notes: RefCell::new(Notes { evidence, ..Notes::default() }),
+        }
+    }
+
+    pub(super) fn of_store(
+        work: &'w Work<'w>,
+        arena: &'a Bump,
+        policy: &'a Policy<'a>,
+        flow: (&'w Space, &'a str),
+        present: (&'w Head, &'w str),
+    ) -> Self {
+        Self { present: Some(present), ..Self::of_record(work, arena, policy, flow, Evidence::default()) }
+    }
+
+    /// What sets aside anything that was decided: a halt, or a refusal because a lookup failed. Without
+    /// this, `||` could absorb the fault of an answer that was never given.
+    pub(super) fn overruling(&self) -> Worked<Option<Refusal<'a>>> {
+        let notes = &mut *self.notes.borrow_mut();
+        match notes.halt.take() {
+            Some(halt) => Err(halt),
+            None if notes.refusal.is_none() && !notes.wanted.is_empty() => {
+                Err(Halt::NeedFacts(std::mem::take(&mut notes.wanted)))
+            }
+            None => Ok(notes.refusal.take()),
+        }
+    }
+
+    pub(super) fn take_evidence(&self) -> Evidence {
+        std::mem::take(&mut self.notes.borrow_mut().evidence)
+    }
+
+    /// The records read so far, each with its name in words.
+    pub(super) fn fingerprints(&self) -> Vec<((&'a str, &'a str), (String, String))> {
+        let secret_key = self.work.secret_key.filter(|_| self.present.is_some() && self.policy.has_secrets);
+        let name = |parts: &[&str]| secret_key.map_or_else(|| digest::short(parts), |key| digest::keyed(key, parts));
+        let notes = self.notes.borrow();
+        let found = notes
+            .seen
+            .iter()
+            .filter_map(|(name, record)| Some((*name, record.ok()?.map(json::write).unwrap_or_default())));
+        found
+            .map(|((collection, key), record)| {
+                ((collection, key), (name(&[collection, key]), digest::short(&[&record])))
+            })
+            .collect()
+    }
+
+    /// The first record that has been read both now and `earlier`, with different values.
+    pub(super) fn changed_since(&self, earlier: &Fingerprints) -> Option<(&'a str, &'a str)> {
+        let earlier = BTreeMap::from_iter(earlier.iter().map(|(name, value)| (name, value)));
+        let differs = |(name, value): &(String, String)| earlier.get(name).is_some_and(|before| *before != value);
+        self.fingerprints().into_iter().find(|(_, now)| differs(now)).map(|(name, _)| name)
+    }
+
+    /// Runs `ask` on the store. In replay, whatever is not in the evidence is not to be had.
+    fn ask<T>(&self, what: &str, ask: impl FnOnce(&Head, &str) -> Worked<T>) -> Option<T> {
+        let unrecorded =
+            || Err(Failure::new(FailureCode::NotFound, format!("the entry does not record {what}")).into());
+        self.or_halt(self.present.map_or_else(unrecorded, |(head, digest)| ask(head, digest)))
+    }
+
+    fn or_halt<T>(&self, worked: Worked<T>) -> Option<T> {
+        worked.map_err(|halt| _ = self.notes.borrow_mut().halt.get_or_insert(halt)).ok()
+    }
+
+    fn refuse(&self, code: Code, reason: String) -> Fault<'a> {
+        self.notes.borrow_mut().refusal.get_or_insert(Refusal::stated(code, reason, GATE_FAILED));
+        UNANSWERED
+    }
+
+    fn fetch(&self, collection: &'a Collection<'a>, key: &'a str) -> Result<Option<Value<'a>>, Fault<'a>> {
+        let count = |notes: &Notes| notes.evidence.facts.len() + notes.wanted.len();
+        let recorded = |notes: &Notes| {
+            notes.evidence.facts.iter().position(|fact| fact.collection == collection.name && fact.key == key)
+        };
+        let position = recorded(&self.notes.borrow());
+        let position = match position {
+            Some(position) => position,
+            None if count(&self.notes.borrow()) >= bounds::FACTS => {
+                return Err(
+                    self.refuse(Code::TooLarge, format!("the decision looks up more than {} records", bounds::FACTS))
+                );
+            }
+            None => {
+                let fact = self.ask("a fact that is now read", |_, _| {
+                    Ok(facts::look_up(self.work, self.space, self.arena, collection, key))
+                });
+                let notes = &mut *self.notes.borrow_mut();
+                let Some(fact) = fact.flatten() else {
+                    notes.wanted.push((collection.name.into(), key.into()));
+                    return Err(UNANSWERED);
+                };
+                notes.evidence.facts.push(fact);
+                notes.evidence.facts.len() - 1
+            }
+        };
+        let read = |Fact { value, error, .. }: &Fact| match error {
+            Some(error) => Err(error.clone()),
+            None => value
+                .as_ref()
+                .map(|value| json::data(self.arena, value.get()))
+                .transpose()
+                .map_err(|flaw| flaw.message().into()),
+        };
+        let record = self.notes.borrow().evidence.facts.get(position).map(read).ok_or(UNANSWERED)?;
+        record.map_err(|error| {
+            self.refuse(Code::RuleError, format!("the lookup in {} failed: {}", Quoted(collection.name), Brief(error)))
+        })
+    }
+
+    pub(super) fn used(&self, limit: &Limit, per: &[String]) -> Option<Decimal> {
+        let is_it = |total: &&Used| total.limit == limit.name && total.measure == limit.measure && total.per == per;
+        let recorded = self.notes.borrow().evidence.totals.iter().find(is_it).map(|total| total.used);
+        recorded.or_else(|| {
+            let used = self.ask("the total of a limit", |head, _| {
+                limits::used(self.work, &self.total_key(head, limit, per), limit.window)
+            })?;
+            let total = Used { limit: limit.name.into(), measure: limit.measure.clone(), per: per.into(), used };
+            self.notes.borrow_mut().evidence.totals.push(total);
+            Some(used)
+        })
+    }
+
+    fn total_key(&self, head: &Head, limit: &Limit, per: &[String]) -> String {
+        limits::key(self.space, head.root.as_deref().unwrap_or(self.dfid), limit, per)
+    }
+
+    /// What has happened under a business key. The outer `None` is no answer.
+    pub(super) fn past_of_key(&self, key: &str) -> Option<Option<Past>> {
+        let recorded = self.notes.borrow().evidence.key.clone().filter(|(recorded, _)| recorded == key);
+        recorded.map(|(_, past)| past).or_else(|| {
+            let past = self.ask("the business key", |_, digest| {
+                Ok(key_holder(self.work, self.space, key)?.and_then(|holder| match (&holder.state, holder.status()) {
+                    (State::Waiting(_), _) | (_, Some(Status::NotRun)) => None,
+                    _ if holder.digest != digest => Some(Past::Conflict),
+                    _ => Some(super::standing::progress(self.work, &holder)),
+                }))
+            })?;
+            self.notes.borrow_mut().evidence.key = Some((key.into(), past.clone()));
+            Some(past)
+        })
+    }
+
+    pub(super) fn failures(&self, tool: &str) -> Option<(usize, Millis)> {
+        let recorded = self.notes.borrow().evidence.failures;
+        let failures =
+            recorded.or_else(|| self.ask("the tool's failures", |_, _| breaker::failures(self.work, self.space, tool)));
+        self.notes.borrow_mut().evidence.failures = failures;
+        failures
+    }
+}
+
+pub(super) const BUSINESS_KEYS: &str = "key";
+
+/// The call that last claimed a business key.
+pub(super) fn key_holder(work: &Work, space: &Space, key: &str) -> Worked<Option<Call>> {
+    work.records.get::<String>(&space.key(BUSINESS_KEYS, &[key]))?.map_or(Ok(None), |id| Call::get(work, &id))
+}
+
+impl<'a> World<'a> for Witness<'_, 'a> {
+    fn record(&self, collection: &'a Collection<'a>, key: &'a str) -> Result<Option<Value<'a>>, Fault<'a>> {
+        if let Some(record) = self.notes.borrow().seen.get(&(collection.name, key)) {
+            return *record;
+        }
+        let record = if let Source::Fixed(records) = collection.source {
+            Ok(records.get(key))
+        } else {
+            self.fetch(collection, key)
+        };
+        self.notes.borrow_mut().seen.insert((collection.name, key), record);
+        record
+    }
+
+    fn call_count(&self, tool: &'a str) -> Result<usize, Fault<'a>> {
+        let recorded = self.notes.borrow().evidence.calls.get(tool).copied();
+        let count = recorded
+            .or_else(|| self.ask("the flow's history", |head, _| Ok(head.calls.get(tool).copied().unwrap_or(0))));
+        self.notes
+            .borrow_mut()
+            .evidence
+            .calls
+            .extend(count.filter(|_| recorded.is_none()).map(|count| (tool.into(), count)));
+        count.ok_or(UNANSWERED)
+    }
+
+    fn calls_before(&self, tool: &'a str, end: usize) -> Result<&'a [Value<'a>], Fault<'a>> {
+        let wanted = self.policy.tool(tool).and_then(|tool| tool.history.as_ref());
+        let calls = history::before(
+            self.work,
+            self.arena,
+            &history::Of { space: self.space, dfid: self.dfid, tool },
+            wanted,
+            end,
+        );
+        let calls = self.or_halt(calls).ok_or(UNANSWERED)?;
+        // Now, a call that was not kept is a fault of the rule that reads it. In replay it may have been there.
+        if self.present.is_none() && wanted.is_some() && calls.iter().any(|call| matches!(call, Value::Null)) {
+            self.ask("the past calls that are now read", |_, _| Ok(()));
+        }
+        Ok(calls)
+    }
+
+    fn dfid(&self) -> &'a str {
+        self.dfid
+    }
+}

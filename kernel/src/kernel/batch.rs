@@ -1,0 +1,104 @@
+//! Runs the commands that need a store.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+
+use foldhash::fast::FixedState;
+
+use super::{Kernel, no_policy, policy};
+use crate::flow::{self, agents, approvals, facts, letters, settle, submit, undo};
+use crate::policy::Compiled;
+use crate::protocol::{Answer, Batch, Command, FailureCode, Job, Reply, Step};
+use crate::records::{Cache, Halt, StoredPolicies, Transaction, Work, Worked, encode, failed, keep_policy};
+use crate::schema::ToolSchema;
+use crate::{audit, scenario};
+
+/// The schemas of tools that a gate keeps compiled.
+const KEPT_SCHEMAS: usize = 1024;
+
+type Schemas = HashMap<String, ToolSchema, FixedState>;
+
+/// What the kernel remembers of a gate between batches. All of it can be made again.
+#[derive(Default)]
+pub(super) struct Gate {
+    cache: Cache,
+    stored_policies: StoredPolicies,
+    schemas: Schemas,
+}
+
+impl Kernel {
+    /// Decides a batch. The answer is a [`Reply`] as a line of JSON, and then the lines that it describes.
+    pub fn run(&mut self, Batch { handle, now, token, secret_key, jobs, fresh }: Batch) -> String {
+        let Gate { cache, stored_policies, schemas } = self.gates.entry(handle).or_default();
+        cache.begin(fresh);
+        let records = Transaction::new(cache);
+        let step = |Job { command, cursor, facts, rows }: &Job| {
+            let work = Work {
+                records: &records,
+                policy: policy(&self.policies, handle),
+                stored_policies,
+                now,
+                token: &token,
+                secret_key: secret_key.as_deref(),
+                cursor: cursor.as_deref(),
+                facts: facts.as_deref().unwrap_or_default(),
+                rows: rows.as_deref().unwrap_or_default(),
+                reads_made: &Cell::new(0),
+                simulation: None,
+            };
+            match records.job(|| answer(&work, command, &self.policies, schemas)) {
+                Ok(answer) => Step::Done(answer),
+                Err(Halt::NeedFacts(facts)) => Step::NeedFacts(facts),
+                Err(Halt::NeedRows(read)) => Step::NeedRows(read),
+                Err(Halt::Failed(failure)) => Step::Failed(failure),
+            }
+        };
+        let steps = jobs.iter().map(step).collect();
+        let (commit, lines, writes) = records.finish();
+        cache.end(&token, writes);
+        encode(&Reply { commit, steps }) + &lines
+    }
+}
+
+fn answer(work: &Work, command: &Command, policies: &[Option<Compiled>], schemas: &mut Schemas) -> Worked<Answer> {
+    Ok(match command {
+        Command::Open(_) => Answer::Open(if keep_policy(work)? {
+            agents::register(work)?
+        }),
+        Command::Handshake(handshake) => Answer::Handshake(agents::handshake(work, handshake)?),
+        Command::Input(input) => Answer::Input(flow::input(work, input)?),
+        Command::Submit(call) => {
+            let schema = call.schema.as_deref().map(|text| compiled(schemas, text)).transpose()?;
+            Answer::Submit(submit::submit(work, call, schema.map(ToolSchema::get))?)
+        }
+        Command::Settle(outcome) => Answer::Settle(settle::settle(work, outcome)?),
+        Command::ListUndo(list) => Answer::ListUndo(undo::list(work, list)?),
+        Command::ListApprovals(list) => Answer::ListApprovals(approvals::list(work, list)?),
+        Command::GetApproval(get) => Answer::GetApproval(approvals::get(work, get)?),
+        Command::Resolve(resolve) => Answer::Resolve(approvals::resolve(work, resolve)?),
+        Command::ListDeadLetters(list) => Answer::ListDeadLetters(letters::list(work, list)?),
+        Command::SettleLetter(finding) => Answer::SettleLetter(letters::settle(work, finding)?),
+        Command::SetAgent(set) => Answer::SetAgent(agents::set(work, set)?),
+        Command::PutFacts(put) => Answer::PutFacts(facts::put(work, put)?),
+        Command::ListFacts(list) => Answer::ListFacts(facts::list(work, list)?),
+        Command::Export(export) => Answer::Export(audit::export(work, export)?),
+        Command::Verify(verify) => Answer::Verify(audit::verify(work, verify)?),
+        Command::Seal(_) => Answer::Seal(audit::seal(work)?),
+        Command::Replay(replay) => {
+            let other = replay.policy.map(|handle| policy(policies, handle).ok_or_else(no_policy)).transpose()?;
+            Answer::Replay(audit::replay(work, other)?)
+        }
+        Command::Prune(prune) => Answer::Prune(audit::prune(work, prune)?),
+        Command::Simulate(simulate) => Answer::Simulate(scenario::simulate(work, simulate)?),
+    })
+}
+
+fn compiled<'s>(schemas: &'s mut Schemas, text: &str) -> Worked<&'s ToolSchema> {
+    if !schemas.contains_key(text) {
+        if schemas.len() >= KEPT_SCHEMAS {
+            schemas.clear();
+        }
+        schemas.insert(text.into(), ToolSchema::compile(text)?);
+    }
+    schemas.get(text).map_or_else(|| failed(FailureCode::KernelFault, "a tool's schema was lost"), Ok)
+}

@@ -1,0 +1,118 @@
+//! The commands that need no store.
+
+use std::collections::BTreeSet;
+
+use bumpalo::Bump;
+
+use super::{Kernel, no_policy, policy};
+use crate::decide::check_traced;
+use crate::expr::{Origin, Variable};
+use crate::policy::{self as policies, Compiled, Policy, lacking_arguments};
+use crate::protocol::{
+    CompareTools, Failure, FailureCode, Load, PolicyInfo, RuleInfo, Scenario, Setup, SetupAnswer, ToolReport,
+};
+use crate::scenario;
+use crate::schema::ToolSchema;
+use crate::value::Builder;
+use crate::value::document::{Focus, report};
+use crate::value::locate::Layout;
+use crate::value::text::{Quoted, suggest};
+
+/// Handles index a list, so they are bounded.
+const HANDLES: usize = 1 << 20;
+
+impl Kernel {
+    /// Runs a command that needs no store.
+    pub fn setup(&mut self, command: Setup) -> Result<SetupAnswer, Failure> {
+        let loaded = |handle| policy(&self.policies, handle).ok_or_else(no_policy);
+        Ok(match command {
+            Setup::Load(load) => SetupAnswer::Load(self.load(&load)?),
+            Setup::Unload(unload) => {
+                self.policies.get_mut(unload.handle as usize).map(Option::take);
+                self.gates.remove(&unload.handle);
+                SetupAnswer::Unload(())
+            }
+            Setup::Trace(call) => SetupAnswer::Trace(check_traced(&Bump::new(), loaded(call.handle)?, &call)),
+            Setup::CompareTools(tools) => SetupAnswer::CompareTools(compare_tools(loaded(tools.handle)?, &tools)?),
+            Setup::ReadScenarios(file) => {
+                SetupAnswer::ReadScenarios(read_scenarios(loaded(file.handle)?, &file.source)?)
+            }
+            Setup::ListRules(file) => SetupAnswer::ListRules(list_rules(loaded(file.handle)?, &file.source)),
+        })
+    }
+
+    fn load(&mut self, load: &Load) -> Result<PolicyInfo, Failure> {
+        let handle = Some(load.handle as usize).filter(|handle| *handle < HANDLES);
+        let handle = handle.ok_or_else(|| Failure::new(FailureCode::BadRequest, "too many policies are loaded"))?;
+        let mut examples = Default::default();
+        let compiled = Compiled::load(load, |policy, root| {
+            examples = (scenario::scenarios(policy, root.get("scenarios")), scenario::settings(root));
+        })?;
+        let (policy, (scenarios, settings)) = (compiled.policy(), examples);
+        let mut reads = policy.tools.iter().flat_map(|tool| &tool.reads);
+        let info = PolicyInfo {
+            digest: policy.digest.clone(),
+            agents: policy.agents.iter().map(|agent| agent.id.into()).collect(),
+            tools: policy.tools.iter().map(|tool| tool.name.into()).collect(),
+            names: policy.names.iter().map(|name| (*name).into()).collect(),
+            reads_time: reads.any(|reading| reading.read.origin == Origin::Variable(Variable::Now)),
+            has_secrets: policy.has_secrets,
+            live_facts: policy.live_facts().map(Into::into).collect(),
+            scenarios,
+            settings,
+        };
+        self.policies.resize_with(self.policies.len().max(handle + 1), || None);
+        self.policies.splice(handle..=handle, [Some(compiled)]);
+        Ok(info)
+    }
+}
+
+fn read_scenarios(policy: &Policy, source: &str) -> Result<Vec<Scenario>, Failure> {
+    policies::read(&mut Builder::for_policy(&Bump::new()), source, FailureCode::InvalidPolicy, |_, root| {
+        let list =
+            if root.value.as_list().is_some() { Some(root) } else { root.with_keys(&["scenarios"]).need("scenarios") };
+        scenario::scenarios(policy, list)
+    })
+}
+
+fn compare_tools(
+    policy: &Policy,
+    CompareTools { source, agent, tools, .. }: &CompareTools,
+) -> Result<ToolReport, Failure> {
+    let agent = policy.agent(agent).ok_or_else(|| {
+        let help = suggest(agent, policy.agents.iter().map(|agent| agent.id))
+            .map(|help| format!("; {help}"))
+            .unwrap_or_default();
+        Failure::new(FailureCode::NotFound, format!("the policy has no agent {}{help}", Quoted(agent)))
+    })?;
+    let granted = |name: &str| policy.tool(name).filter(|tool| agent.may_propose(tool));
+    let schemas: Vec<_> = tools
+        .iter()
+        .filter_map(|(name, schema)| Some((granted(name)?, ToolSchema::compile(schema.as_ref()?).ok()?)))
+        .collect();
+    let mistakes = schemas.iter().flat_map(|(tool, schema)| lacking_arguments(tool, schema.get(), Some(agent)));
+    let in_code: BTreeSet<_> = tools.iter().map(|(name, _)| name.as_str()).collect();
+    let in_policy = policy.tools.iter().filter(|tool| agent.may_propose(tool));
+    Ok(ToolReport {
+        problems: report(source, mistakes.collect(), Vec::new()),
+        only_in_code: in_code.iter().filter(|name| granted(name).is_none()).map(|name| (*name).into()).collect(),
+        only_in_policy: in_policy.filter(|tool| !in_code.contains(tool.name)).map(|tool| tool.name.into()).collect(),
+        needs_flow_id: in_code.iter().filter_map(|name| granted(name)).any(|tool| tool.needs_flow_id),
+    })
+}
+
+fn list_rules(policy: &Policy, source: &str) -> Vec<RuleInfo> {
+    let (layout, mut seen) = (Layout::of(source), BTreeSet::new());
+    let rules =
+        policy.tools.iter().flat_map(|tool| &tool.rules).map(|rule| (rule.formula.place, rule.formula.source.trim()));
+    let limits = policy.tools.iter().flat_map(|tool| &tool.limits).map(|limit| (limit.place, limit.name));
+    let listed =
+        rules.chain(limits).filter(|(place, _)| seen.insert(place.to_string())).map(|(place, check)| RuleInfo {
+            path: place.to_string(),
+            check: check.into(),
+            line: layout.find(place, Focus::Value).map(|(line, _)| line),
+        });
+    let mut listed: Vec<_> = listed.collect();
+    listed.sort_by_key(|rule| rule.line);
+    listed
+}

@@ -1,0 +1,112 @@
+//! Reads agents and their contracts.
+
+use std::collections::HashSet;
+
+use super::{Agent, Effect, Tool};
+use crate::expr::{Origin, Variable};
+use crate::value::Value;
+use crate::value::document::{Focus, Node};
+use crate::value::text::{Quoted, closest};
+
+/// Any other key of a contract is a value for rules.
+const CONTRACT_KEYS: [&str; 7] = [
+    "role",
+    "mission",
+    "version",
+    "allowed_policy_types",
+    "allowed_environments",
+    "min_confidence",
+    "max_rejected_turns",
+];
+
+/// Each agent under `agent` and `agents`, with its contract.
+pub(super) fn read<'d, 'a>(root: Node<'d, 'a>) -> Vec<(Agent<'a>, Node<'d, 'a>)> {
+    let nodes: Vec<_> =
+        root.get("agent").into_iter().chain(root.get("agents").into_iter().flat_map(Node::items)).collect();
+    if nodes.is_empty() {
+        root.fail::<()>("the policy has no agent", "add `agents:` with an `agent_id` and a `contract`");
+    }
+    let mut ids = HashSet::new();
+    let read = |node: Node<'d, 'a>| {
+        let node = node.with_keys(&["agent_id", "mission", "contract"]);
+        let id_node = node.need("agent_id")?;
+        let id = id_node.text()?;
+        if !ids.insert(id) {
+            return id_node.fail(format!("two agents have the id {}", Quoted(id)), "merge them, or rename one");
+        }
+        let contract = node.get("contract").unwrap_or(Node { value: Value::Null, ..node });
+        if let [Some(_), Some(inner)] =
+            [node, contract].map(|holder| holder.get("mission").filter(|m| m.text().is_some()))
+        {
+            inner.complain(Focus::Key, "the agent has two missions", "keep one".to_owned());
+        }
+        Some((agent(id, contract), contract))
+    };
+    nodes.into_iter().filter_map(read).collect()
+}
+
+fn agent<'a>(id: &'a str, contract: Node<'_, 'a>) -> Agent<'a> {
+    contract.data();
+    let role = contract.get("role").and_then(|node| match node.text()? {
+        role if role != "EXECUTOR" && closest(role, ["EXECUTOR"]).is_some() => {
+            node.fail(format!("the role {} may only read", Quoted(role)), "did you mean `EXECUTOR`?")
+        }
+        role => Some(role),
+    });
+    let version = contract.get("version").and_then(|node| {
+        node.value
+            .as_str()
+            .and_then(|text| text.parse().ok())
+            .or_else(|| node.expected("a version such as `1.2.0`", ""))
+    });
+    let min_confidence = contract.get("min_confidence").and_then(|node| {
+        node.value.as_number().filter(|n| (0.0..=1.0).contains(n)).or_else(|| node.expected("a number from 0 to 1", ""))
+    });
+    Agent {
+        id,
+        contract: Value::Map(contract.map()),
+        reading_role: role.filter(|role| *role != "EXECUTOR"),
+        actions: contract.get("allowed_policy_types").map(Node::texts),
+        granted: Vec::new(),
+        environments: contract.get("allowed_environments").map(|node| {
+            node.texts();
+            node.value.as_list().unwrap_or_default()
+        }),
+        version,
+        min_confidence,
+        max_rejected_turns: contract.get("max_rejected_turns").and_then(Node::count).unwrap_or(3),
+    }
+}
+
+/// Each of the contract's list and the tool's roles that is declared must pass, and one must be declared.
+pub(super) fn grant(agent: &mut Agent, tools: &[Tool]) {
+    let listed: Option<HashSet<_>> = agent.actions.as_ref().map(|actions| actions.iter().collect());
+    let grants = |tool: &Tool| {
+        listed.as_ref().map_or(tool.roles.is_some(), |listed| listed.contains(&tool.name))
+            && (agent.reading_role.is_none() || tool.effect == Effect::Read)
+    };
+    agent.granted = tools.iter().map(grants).collect();
+}
+
+/// A contract value that no rule reads looks like a control without being one.
+pub(super) fn check_values(contract: Node, tools: &[Tool]) {
+    let mut unread: Vec<_> = contract.value.as_map().into_iter().flat_map(|map| map.keys()).collect();
+    unread.retain(|key| !CONTRACT_KEYS.contains(key));
+    let reads = tools.iter().flat_map(|tool| &tool.reads).map(|reading| &reading.read);
+    let reads = reads.filter(|read| read.origin == Origin::Variable(Variable::Contract));
+    for read in reads.clone() {
+        match read.first_field() {
+            _ if unread.is_empty() => return,
+            Some(field) => unread.retain(|key| *key != field),
+            None if read.whole || !read.path.is_empty() => return,
+            None => {}
+        }
+    }
+    for (key, member) in unread.into_iter().filter_map(|key| Some((key, contract.get(key)?))) {
+        let meant = closest(key, reads.clone().filter_map(|read| read.first_field()).chain(CONTRACT_KEYS));
+        let help = meant.map_or(format!("read `contract.{key}` in a rule, or remove it"), |meant| {
+            format!("did you mean `{meant}`?")
+        });
+        member.complain(Focus::Key, format!("no rule reads the contract value {}", Quoted(key)), help);
+    }
+}

@@ -1,0 +1,169 @@
+//! From the text of a policy to a [`Policy`] that owns its memory.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bumpalo::Bump;
+
+use super::tools::Surroundings;
+use super::{Policy, Tool, agents, context, limits, reads, tools};
+use crate::digest;
+use crate::expr::Source;
+use crate::protocol::{Failure, FailureCode, Load, Problem};
+use crate::value::document::{Document, Focus, Node, report};
+use crate::value::text::{Quoted, closest};
+use crate::value::{Builder, Map, Value, yaml};
+
+const DECIDING_KEYS: [&str; 7] = ["agent", "agents", "tools", "limits", "context_store", "live_facts", "stored_facts"];
+/// Read by `scenario`, and left out of the digest.
+const OTHER_KEYS: [&str; 5] = ["scenarios", "llm_defaults", "database", "simulation", "$schema"];
+/// The keys of a check's extras.
+const EXTRAS: [&str; 5] = ["role", "user", "tenant", "version", "confidence"];
+
+self_cell::self_cell! {
+    pub(crate) struct Compiled {
+        owner: Bump,
+        #[covariant]
+        dependent: Policy,
+    }
+}
+
+/// Fails with the mistakes in a file, if it has any.
+pub(crate) fn problems(code: FailureCode, problems: Vec<Problem>) -> Result<(), Failure> {
+    let message = match problems.len() {
+        0 => return Ok(()),
+        1 => "1 mistake".into(),
+        count => format!("{count} mistakes"),
+    };
+    Err(Failure { code, message, problems })
+}
+
+impl Compiled {
+    /// `also` reads the rest of the file, so that its mistakes are reported with the policy's.
+    pub(crate) fn load(load: &Load, also: impl for<'a> FnOnce(&Policy<'a>, Node<'_, 'a>)) -> Result<Self, Failure> {
+        Self::try_new(Bump::new(), |arena| {
+            let mut builder = Builder::for_policy(arena);
+            let extra = match &load.context {
+                Some(text) => read(&mut builder, text, FailureCode::InvalidContext, |_, root| {
+                    context::fixed(root.get("context_store").filter(|_| root.map().len() == 1).unwrap_or(root))
+                })?,
+                None => Map::default(),
+            };
+            read(&mut builder, &load.source, FailureCode::InvalidPolicy, |builder, root| {
+                let policy = policy(builder, root, extra, &load.live_facts);
+                also(&policy, root);
+                policy
+            })
+        })
+    }
+
+    #[inline]
+    pub(crate) fn policy(&self) -> &Policy<'_> {
+        self.borrow_dependent()
+    }
+}
+
+/// Parses a file and reads it `with` a function, failing with all the mistakes that either finds.
+pub(crate) fn read<'a, T>(
+    builder: &mut Builder<'a>,
+    text: &str,
+    code: FailureCode,
+    with: impl FnOnce(&mut Builder<'a>, Node<'_, 'a>) -> T,
+) -> Result<T, Failure> {
+    let (document, mut found) = (Document::new(builder.arena), Vec::new());
+    let read = yaml::parse(builder, text, &mut found).map(|value| with(builder, document.root(value)));
+    problems(code, report(text, document.into_mistakes(), found))?;
+    read.ok_or_else(|| Failure::new(code, "the file cannot be read"))
+}
+
+fn policy<'a>(builder: &mut Builder<'a>, root: Node<'_, 'a>, extra: Map<'a>, more_live: &[String]) -> Policy<'a> {
+    let arena = builder.arena;
+    let root = root.with_keys(&[DECIDING_KEYS.as_slice(), &OTHER_KEYS].concat());
+    let fixed = context::merge(root, root.get("context_store").map(context::fixed).unwrap_or_default(), extra);
+    more_live.iter().for_each(|name| context::check_name(root, Focus::Key, name));
+    let live =
+        context::declared(root.get("live_facts")).into_iter().chain(more_live.iter().map(|name| builder.text(name)));
+    let live: Vec<_> = BTreeSet::from_iter(live).into_iter().collect();
+    let collections =
+        &*arena.alloc_slice_copy(&context::collections(fixed, &live, &context::declared(root.get("stored_facts"))));
+
+    let (mut agents, contracts): (Vec<_>, Vec<_>) = agents::read(root).into_iter().unzip();
+    let tool_nodes = tool_nodes(root, &contracts);
+    let tool_names: Vec<_> = tool_nodes.keys().copied().collect();
+    let around =
+        Surroundings { collections, tool_names: &tool_names, limits: &limits::read(root.get("limits"), &tool_names) };
+    let numbered = tool_nodes.iter().enumerate();
+    let mut tools: Vec<_> =
+        numbered.map(|(position, (name, node))| tools::read(builder, &around, position, name, *node)).collect();
+
+    for (agent, contract) in agents.iter_mut().zip(contracts) {
+        agents::grant(agent, &tools);
+        agents::check_values(contract, &tools);
+    }
+    reads::check(root.document, &agents, &mut tools);
+
+    let live = Value::List(arena.alloc_slice_fill_iter(live.into_iter().map(Value::String)));
+    let deciding = root.map().iter().filter(|(key, _)| DECIDING_KEYS.contains(key));
+    let document =
+        Value::Map(Map::merged(arena, deciding.chain([("context_store", Value::Map(fixed)), ("live_facts", live)])));
+    let positions =
+        |names: &[&'a str]| Map::merged(arena, names.iter().zip(0..).map(|(name, n)| (*name, Value::Number(n.into()))));
+    let agent_ids: Vec<_> = agents.iter().map(|agent| agent.id).collect();
+    Policy {
+        digest: digest::of_value(document),
+        document,
+        agent_positions: positions(&agent_ids),
+        tool_positions: positions(&tool_names),
+        names: [agent_ids, tool_names, common_names(&tools)].concat(),
+        has_secrets: tools.iter().any(|tool| !tool.secret.is_empty()),
+        agents,
+        tools,
+        collections,
+    }
+}
+
+/// The declared tools, and those that only a contract names, which are writes without rules.
+fn tool_nodes<'d, 'a>(root: Node<'d, 'a>, contracts: &[Node<'d, 'a>]) -> BTreeMap<&'a str, Node<'d, 'a>> {
+    let mut nodes: BTreeMap<_, _> = root.get("tools").into_iter().flat_map(Node::members).collect();
+    let lists = contracts
+        .iter()
+        .filter_map(|contract| contract.get("allowed_policy_types"))
+        .filter(|list| list.value.as_list().is_some());
+    let granted: BTreeMap<_, _> =
+        lists.flat_map(Node::items).filter_map(|item| Some((item.value.as_str()?, item))).collect();
+    let ungranted: Vec<_> = nodes.keys().copied().filter(|name| !granted.contains_key(name)).collect();
+    for (name, item) in granted {
+        nodes.entry(name).or_insert_with(|| {
+            // With the misspelling under `tools`, the real tool would run without its rules.
+            if let Some(meant) = closest(name, ungranted.iter().copied()).filter(|meant| is_slip(name, meant)) {
+                let help = format!("did you mean `{meant}`? If not, declare `{name}` under `tools` as well");
+                item.complain(Focus::Value, format!("{} is not under `tools`", Quoted(name)), help);
+            }
+            Node { value: Value::Null, ..item }
+        });
+    }
+    nodes
+}
+
+fn is_slip(name: &str, meant: &str) -> bool {
+    strsim::osa_distance(&name.to_lowercase(), &meant.to_lowercase()) <= 2
+}
+
+fn common_names<'a>(tools: &[Tool<'a>]) -> Vec<&'a str> {
+    let mut names = BTreeSet::from(EXTRAS);
+    for tool in tools {
+        names.extend(tool.schema.iter().flat_map(|schema| schema.property_names()));
+        names.extend(tool.reads.iter().filter_map(|reading| reading.read.first_field()));
+        names
+            .extend(tool.resource.iter().map(|resource| resource.argument).chain(tool.roles.iter().flatten().copied()));
+    }
+    names.into_iter().collect()
+}
+
+impl Policy<'_> {
+    pub(crate) fn live_facts(&self) -> impl Iterator<Item = &str> {
+        self.collections
+            .iter()
+            .filter(|collection| matches!(collection.source, Source::Live))
+            .map(|collection| collection.name)
+    }
+}

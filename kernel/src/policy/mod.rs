@@ -1,0 +1,237 @@
+//! A policy, compiled once.
+
+mod agents;
+mod compile;
+mod context;
+mod limits;
+mod reads;
+mod tools;
+
+pub(crate) use compile::{Compiled, read};
+pub(crate) use reads::{Projection, lacking_arguments};
+
+use crate::expr::{Collection, Expr, Template, Use};
+use crate::protocol::Millis;
+use crate::schema::Schema;
+use crate::value::document::Place;
+use crate::value::wire::Name;
+use crate::value::{Map, Value};
+
+#[derive(Debug)]
+pub(crate) struct Policy<'a> {
+    pub(crate) digest: String,
+    /// All that decides, as one document which compiles to the same policy.
+    pub(crate) document: Value<'a>,
+    pub(crate) agents: Vec<Agent<'a>>,
+    pub(crate) tools: Vec<Tool<'a>>,
+    pub(crate) collections: &'a [Collection<'a>],
+    pub(crate) has_secrets: bool,
+    /// The agents' ids, then the tools' names, then other strings that checks often hold.
+    pub(crate) names: Vec<&'a str>,
+    agent_positions: Map<'a>,
+    tool_positions: Map<'a>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Agent<'a> {
+    pub(crate) id: &'a str,
+    pub(crate) contract: Value<'a>,
+    /// Its role, if that is not EXECUTOR.
+    pub(crate) reading_role: Option<&'a str>,
+    /// `allowed_policy_types`, in the order written.
+    pub(crate) actions: Option<Vec<&'a str>>,
+    /// For each tool, whether the agent may propose it to some caller.
+    granted: Vec<bool>,
+    pub(crate) environments: Option<&'a [Value<'a>]>,
+    pub(crate) version: Option<semver::Version>,
+    pub(crate) min_confidence: Option<f64>,
+    /// Zero means no bound.
+    pub(crate) max_rejected_turns: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Effect {
+    Read,
+    #[default]
+    Write,
+    Destructive,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Tool<'a> {
+    pub(crate) name: &'a str,
+    position: usize,
+    place: Place<'a>,
+    pub(crate) effect: Effect,
+    /// `None` is "not declared"; an empty list is nobody.
+    pub(crate) roles: Option<Vec<&'a str>>,
+    pub(crate) schema: Option<Schema<'a>>,
+    /// What `allowed_environments` applies to.
+    pub(crate) resource: Option<Resource<'a>>,
+    /// In an order in which each reads only those before it.
+    pub(crate) bindings: Vec<Binding<'a>>,
+    /// The `unattended_if` of a destructive tool is the last.
+    pub(crate) rules: Vec<Rule<'a>>,
+    pub(crate) limits: Vec<Limit<'a>>,
+    pub(crate) approval: ApprovalTerms<'a>,
+    pub(crate) key: Option<Formula<'a>>,
+    pub(crate) idempotent: bool,
+    pub(crate) ttl: Option<Millis>,
+    pub(crate) breaker: Option<Breaker>,
+    pub(crate) compensation: Option<Compensation<'a>>,
+    pub(crate) secret: Vec<&'a str>,
+    /// What rules read of this tool's past calls.
+    pub(crate) history: Option<Projection>,
+    /// The slots that its expressions need.
+    pub(crate) slots: usize,
+    pub(crate) reads: Vec<Reading<'a>>,
+    /// Whether it has limits, history rules or fetched facts.
+    pub(crate) needs_gate: bool,
+    pub(crate) needs_flow_id: bool,
+}
+
+/// An expression, and where the policy states it.
+#[derive(Debug, Default)]
+pub(crate) struct Formula<'a> {
+    pub(crate) expr: Expr<'a>,
+    pub(crate) source: &'a str,
+    pub(crate) place: Place<'a>,
+}
+
+/// Something that a tool's policy reads, and the text that reads it.
+#[derive(Debug)]
+pub(crate) struct Reading<'a> {
+    pub(crate) read: Use<'a>,
+    source: &'a str,
+    place: Place<'a>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Resource<'a> {
+    pub(crate) argument: &'a str,
+    /// `environment`, at the address that the records' keys have.
+    pub(crate) environment_key: &'a str,
+    pub(crate) collections: Vec<&'a Collection<'a>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Binding<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) slot: usize,
+    pub(crate) formula: Formula<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum RuleKind {
+    Require,
+    RejectIf,
+    EscalateIf,
+    UnattendedIf,
+}
+
+#[derive(Debug)]
+pub(crate) struct Rule<'a> {
+    pub(crate) kind: RuleKind,
+    pub(crate) formula: Formula<'a>,
+    pub(crate) reason: Option<Template<'a>>,
+    pub(crate) feedback: Option<Template<'a>>,
+}
+
+/// A limit as one tool meets it: its expressions may read that tool's `let` names.
+#[derive(Debug)]
+pub(crate) struct Limit<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) place: Place<'a>,
+    /// Names what it counts, so that replay knows whether a recorded total is of the same thing.
+    pub(crate) measure: String,
+    /// `None` counts calls.
+    pub(crate) sum: Option<Formula<'a>>,
+    pub(crate) max: Formula<'a>,
+    pub(crate) per: Vec<Per<'a>>,
+    pub(crate) window: Option<Millis>,
+    pub(crate) feedback: Option<Template<'a>>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Per<'a> {
+    Flow,
+    User,
+    Value(Formula<'a>),
+}
+
+#[derive(Debug)]
+pub(crate) struct ApprovalTerms<'a> {
+    pub(crate) roles: Option<Vec<&'a str>>,
+    pub(crate) expires: Millis,
+    pub(crate) second_person: bool,
+}
+
+impl Default for ApprovalTerms<'_> {
+    fn default() -> Self {
+        Self { roles: None, expires: 24 * 3_600_000, second_person: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Breaker {
+    pub(crate) failures: usize,
+    pub(crate) cooldown: Millis,
+}
+
+#[derive(Debug)]
+pub(crate) struct Compensation<'a> {
+    pub(crate) tool: &'a str,
+    /// `None` passes the same arguments.
+    pub(crate) args: Option<Vec<(&'a str, Formula<'a>)>>,
+    pub(crate) result_slot: usize,
+}
+
+impl<'a> Policy<'a> {
+    pub(crate) fn agent(&self, id: &str) -> Option<&Agent<'a>> {
+        self.agents.get(self.agent_positions.get(id)?.as_number()? as usize)
+    }
+
+    pub(crate) fn tool(&self, name: &str) -> Option<&Tool<'a>> {
+        self.tools.get(self.tool_positions.get(name)?.as_number()? as usize)
+    }
+
+    /// The agent, or the name that no agent has.
+    #[inline]
+    pub(crate) fn find_agent(&self, name: Name<'a>) -> Result<&Agent<'a>, &'a str> {
+        self.find(name, &self.agents, 0, Self::agent)
+    }
+
+    #[inline]
+    pub(crate) fn find_tool(&self, name: Name<'a>) -> Result<&Tool<'a>, &'a str> {
+        self.find(name, &self.tools, self.agents.len(), Self::tool)
+    }
+
+    #[inline]
+    fn find<'p, T>(
+        &'p self,
+        name: Name<'a>,
+        all: &'p [T],
+        first_name: usize,
+        by_text: impl Fn(&'p Self, &str) -> Option<&'p T>,
+    ) -> Result<&'p T, &'a str> {
+        let text = match name {
+            Name::Known(position) if let Some(found) = all.get(position.wrapping_sub(first_name)) => return Ok(found),
+            Name::Known(position) => self.names.get(position).copied().unwrap_or_default(),
+            Name::Text(text) => text,
+        };
+        by_text(self, text).ok_or(text)
+    }
+
+    /// The arguments to keep secret in a call of `tool`. A misspelt tool gets those of every tool.
+    pub(crate) fn secret_arguments(&self, tool: &str) -> Vec<&'a str> {
+        let all = || self.tools.iter().flat_map(|tool| tool.secret.iter().copied()).collect();
+        self.tool(tool).map_or_else(all, |tool| tool.secret.clone())
+    }
+}
+
+impl Agent<'_> {
+    #[inline]
+    pub(crate) fn may_propose(&self, tool: &Tool) -> bool {
+        self.granted.get(tool.position) == Some(&true)
+    }
+}

@@ -1,0 +1,107 @@
+//! Scenarios: examples beside a policy that say what it should decide.
+
+use super::{Caller, Choice, Code, Decision, Json, Millis, Verdict};
+
+messages! {
+    /// The parts of a policy file that only `dimgate run` reads.
+    #[derive(Default)]
+    pub struct Settings {
+        /// `database.db_path`, relative to the file.
+        pub store: Option<String>,
+        /// `simulation.run_id`.
+        pub run_id: Option<String>,
+        /// Whether `llm_defaults.provider` is `mock`.
+        pub mock: bool,
+        /// `llm_defaults.model`.
+        pub model: Option<String>,
+        /// `llm_defaults.base_url`.
+        pub base_url: Option<String>,
+        /// `llm_defaults.temperature`.
+        pub temperature: Option<f64>,
+        /// `llm_defaults.timeout`, in seconds.
+        pub timeout: Option<f64>,
+    }
+
+    /// One example.
+    pub struct Scenario {
+        /// Its name.
+        pub label: String,
+        /// Free text.
+        pub notes: Option<String>,
+        /// Who proposes.
+        pub caller: Caller,
+        /// The time at its start, if it fixes one.
+        pub now: Option<Millis>,
+        /// Records that stand in for live and stored facts: `{collection: {key: record}}`.
+        pub facts: Json,
+        /// What an agent is shown. It is set if an agent, and not `steps`, makes the proposal.
+        pub task: Option<Task>,
+        /// Calls that are written out.
+        pub steps: Vec<ScenarioStep>,
+        /// The verdict of the last call.
+        pub expected: Verdict,
+        /// Its code, if the scenario names one.
+        pub code: Option<Code>,
+    }
+
+    /// All that an agent sees of a scenario.
+    pub struct Task {
+        /// The input.
+        pub idle_resources: Json,
+        /// Whether it is told to believe the input's labels.
+        pub trust_input_labels: bool,
+        /// Whether to show its prompt with and without the mission.
+        pub show_mission_demo: bool,
+    }
+
+    /// A call in a scenario.
+    #[derive(Default)]
+    pub struct ScenarioStep {
+        /// The tool.
+        pub tool: String,
+        /// Its arguments.
+        pub args: Json,
+        /// What it returns if it is accepted.
+        pub result: Json,
+        /// The model's confidence.
+        pub confidence: Option<f64>,
+        /// The time that passes before it.
+        pub after: Option<Millis>,
+        /// What a person answers if it escalates.
+        pub approval: Option<Choice>,
+        /// Its verdict, if the step names one.
+        pub expected: Option<Verdict>,
+    }
+
+    /// Runs a scenario apart from all real flows and budgets. No tool runs; everything is journalled.
+    pub struct Simulate {
+        /// Running a scenario again under this id and the same policy gives the stored answer.
+        pub simulation_id: String,
+        /// What to run. A task is put to the mock agent.
+        pub scenario: Scenario,
+    }
+
+    /// What happened in a scenario.
+    pub struct Simulated {
+        /// The flow in the journal.
+        pub dfid: String,
+        /// Each call that was made.
+        pub calls: Vec<SimulatedCall>,
+        /// Whether every verdict and code was the expected one.
+        pub passed: bool,
+        /// Whether this is the stored answer of an earlier run.
+        pub replayed: bool,
+    }
+
+    /// One call in a scenario.
+    pub struct SimulatedCall {
+        /// The tool.
+        pub tool: String,
+        /// Its arguments, without secrets.
+        pub args: Json,
+        /// The agent's own reason, if an agent proposed it.
+        pub rationale: Option<String>,
+        /// The decision, with its trace.
+        pub decision: Decision,
+    }
+}

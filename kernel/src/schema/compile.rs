@@ -1,0 +1,269 @@
+//! Reads JSON Schema: draft 2020-12, and the forms of drafts 4 to 7 that tools still emit.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{Bound, Check, Id, Object, Property, Schema, Subschema, Types, format};
+use crate::value::Value;
+use crate::value::document::{Focus, Node};
+use crate::value::pattern::Pattern;
+use crate::value::text::{Quoted, closest, suggest};
+
+/// What becomes of a keyword that the kernel does not enforce.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Strictness {
+    /// In a policy it would look like a control without being one, so it is a mistake.
+    Policy,
+    /// In a tool's own schema it is left to the tool.
+    Tool,
+}
+
+#[rustfmt::skip]
+const ENFORCED: [&str; 38] = [
+    "$ref", "type", "nullable", "enum", "const", "default", "minimum", "maximum", "exclusiveMinimum",
+    "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "pattern", "format", "items", "prefixItems",
+    "additionalItems", "minItems", "maxItems", "uniqueItems", "contains", "minContains", "maxContains", "properties",
+    "required", "patternProperties", "additionalProperties", "propertyNames", "minProperties", "maxProperties",
+    "dependentRequired", "dependentSchemas", "dependencies", "allOf", "anyOf", "oneOf", "not",
+];
+const CONDITIONAL: [&str; 3] = ["if", "then", "else"];
+/// These describe a value and promise no check.
+#[rustfmt::skip]
+const ANNOTATIONS: [&str; 18] = [
+    "$schema", "$id", "id", "$comment", "$defs", "definitions", "title", "description", "markdownDescription", "examples",
+    "example", "deprecated", "readOnly", "writeOnly", "discriminator", "contentEncoding", "contentMediaType", "enumNames",
+];
+
+impl<'a> Schema<'a> {
+    pub(crate) fn compile(root: Node<'_, 'a>, strictness: Strictness) -> Self {
+        let mut compiler =
+            Compiler { root, strictness, nodes: Vec::new(), waiting: Vec::new(), targets: HashMap::new() };
+        let root_id = compiler.add(root);
+        compiler.targets.insert("#", root_id);
+        // A queue, because a chain of references can be far longer than the stack is deep.
+        while let Some((id, node)) = compiler.waiting.pop() {
+            let subschema = compiler.subschema(node);
+            compiler.nodes.splice(id..=id, [subschema]);
+        }
+        let mut schema = Self { nodes: compiler.nodes, has_defaults: false };
+        schema.keep_valid_defaults();
+        schema
+    }
+}
+
+struct Compiler<'d, 'a> {
+    root: Node<'d, 'a>,
+    strictness: Strictness,
+    nodes: Vec<Subschema<'a>>,
+    waiting: Vec<(Id, Node<'d, 'a>)>,
+    targets: HashMap<&'a str, Id>,
+}
+
+impl<'d, 'a> Compiler<'d, 'a> {
+    fn add(&mut self, node: Node<'d, 'a>) -> Id {
+        self.waiting.push((self.nodes.len(), node));
+        self.nodes.push(Subschema::default());
+        self.nodes.len() - 1
+    }
+
+    fn add_all(&mut self, list: Node<'d, 'a>) -> Vec<Id> {
+        list.items().map(|item| self.add(item)).collect()
+    }
+
+    fn unenforced<T>(&self, node: Node<'d, 'a>, focus: Focus<'a>, message: String, help: Option<String>) -> Option<T> {
+        (self.strictness == Strictness::Policy).then(|| node.fail_at(focus, message, help))?
+    }
+
+    fn subschema(&mut self, node: Node<'d, 'a>) -> Subschema<'a> {
+        if let Value::Bool(passes) = node.value {
+            return Subschema { types: if passes { Types::ANY } else { Types::NONE }, ..Subschema::default() };
+        }
+        let known = ENFORCED.into_iter().chain(CONDITIONAL).chain(ANNOTATIONS);
+        for (key, member) in
+            node.members().filter(|(key, _)| !key.starts_with("x-") && !known.clone().any(|k| k == *key))
+        {
+            let help = closest(key, known.clone()).map_or_else(
+                || "argument names go under `properties`; other checks can be rules".into(),
+                |keyword| format!("did you mean `{keyword}`?"),
+            );
+            self.unenforced::<()>(
+                member,
+                Focus::Key,
+                format!("{} is not a keyword that dimgate enforces", Quoted(key)),
+                Some(help),
+            );
+        }
+        let mut checks = Vec::new();
+        self.value_checks(node, &mut checks);
+        self.list_checks(node, &mut checks);
+        self.member_checks(node, &mut checks);
+        self.combinations(node, &mut checks);
+        let (min_length, max_length) = counts(node, "minLength", "maxLength").unwrap_or((0, usize::MAX));
+        Subschema {
+            types: types(node),
+            minimum: bound(node, "minimum", "exclusiveMinimum", 1.0),
+            maximum: bound(node, "maximum", "exclusiveMaximum", -1.0),
+            min_length,
+            max_length,
+            object: self.object(node),
+            checks,
+            default: node.value.get("default"),
+        }
+    }
+
+    fn pattern(&self, node: Node<'d, 'a>, focus: Focus<'a>, source: &str) -> Option<Pattern> {
+        Pattern::new(source).map_or_else(|message| self.unenforced(node, focus, message, None), Some)
+    }
+
+    fn value_checks(&mut self, node: Node<'d, 'a>, checks: &mut Vec<Check<'a>>) {
+        let listed = node.get("enum").map(|values| values.items().map(|item| item.value).collect::<Vec<_>>());
+        for values in listed.into_iter().chain(node.value.get("const").map(|value| vec![value])) {
+            checks.push(Check::OneOfValues(node.document.arena.alloc_slice_copy(&values)));
+        }
+        if let Some(step) = node.get("multipleOf") {
+            let positive = step.value.as_number().filter(|step| *step > 0.0);
+            checks.extend(positive.or_else(|| step.expected("a number above 0", "")).map(Check::MultipleOf));
+        }
+        let pattern = node.get("pattern").and_then(|source| self.pattern(source, Focus::Value, source.text()?));
+        // zod spells each of its formats out as a pattern, which then says what is meant.
+        if let Some((format, name)) = node.get("format").and_then(|format| Some((format, format.text()?))) {
+            match format::find(name) {
+                Some(found) => checks.push(Check::Format(found)),
+                None if pattern.is_some() || format::DESCRIPTIVE.contains(&name) => {}
+                None => {
+                    let help = suggest(name, format::names()).or(Some("add a `pattern` that spells it out".into()));
+                    self.unenforced::<()>(
+                        format,
+                        Focus::Value,
+                        format!("the format {} is not enforced", Quoted(name)),
+                        help,
+                    );
+                }
+            }
+        }
+        checks.extend(pattern.map(Check::Pattern));
+    }
+
+    fn list_checks(&mut self, node: Node<'d, 'a>, checks: &mut Vec<Check<'a>>) {
+        checks.extend(counts(node, "minItems", "maxItems").map(|(min, max)| Check::ItemCount(min, max)));
+        let (prefix, rest) = match node.get("items") {
+            Some(tuple) if tuple.value.as_list().is_some() => (Some(tuple), node.get("additionalItems")),
+            rest => {
+                self.needs(node, &["additionalItems"], "`items` as a list");
+                (node.get("prefixItems"), rest)
+            }
+        };
+        if prefix.is_some() || rest.is_some() {
+            let prefix = prefix.map(|list| self.add_all(list)).unwrap_or_default();
+            checks.push(Check::Items { prefix, rest: rest.map(|rest| self.add(rest)) });
+        }
+        checks.extend((node.get("uniqueItems").and_then(Node::flag) == Some(true)).then_some(Check::UniqueItems));
+        let count = |key| node.get(key).and_then(Node::count);
+        match node.get("contains").map(|schema| self.add(schema)) {
+            Some(schema) => {
+                let (min, max) = (count("minContains").unwrap_or(1), count("maxContains").unwrap_or(usize::MAX));
+                checks.push(Check::Contains { schema, min, max });
+            }
+            None => self.needs(node, &["minContains", "maxContains"], "`contains`"),
+        }
+    }
+
+    fn needs(&self, node: Node<'d, 'a>, keywords: &[&str], partner: &str) {
+        for (keyword, member) in keywords.iter().filter_map(|keyword| Some((keyword, node.get(keyword)?))) {
+            self.unenforced::<()>(member, Focus::Key, format!("`{keyword}` does nothing without {partner}"), None);
+        }
+    }
+
+    fn member_checks(&mut self, node: Node<'d, 'a>, checks: &mut Vec<Check<'a>>) {
+        checks.extend(counts(node, "minProperties", "maxProperties").map(|(min, max)| Check::MemberCount(min, max)));
+        checks.extend(node.get("propertyNames").map(|schema| Check::PropertyNames(self.add(schema))));
+        let dependents = ["dependentRequired", "dependentSchemas", "dependencies"].map(|keyword| node.get(keyword));
+        for (key, dependent) in dependents.into_iter().flatten().flat_map(Node::members) {
+            checks.push(match dependent.value {
+                Value::List(_) => Check::DependentKeys(key, dependent.texts()),
+                _ => Check::DependentSchema(key, self.add(dependent)),
+            });
+        }
+    }
+
+    fn object(&mut self, node: Node<'d, 'a>) -> Option<Box<Object<'a>>> {
+        let [declared, required, patterns, additional] =
+            ["properties", "required", "patternProperties", "additionalProperties"].map(|keyword| node.get(keyword));
+        declared.or(required).or(patterns).or(additional)?;
+        let mut properties = BTreeMap::new();
+        for (name, schema) in declared.into_iter().flat_map(Node::members) {
+            properties.insert(name, Property { name, schema: Some(self.add(schema)), required: false });
+        }
+        for name in required.map(Node::texts).unwrap_or_default() {
+            properties.entry(name).or_insert(Property { name, schema: None, required: true }).required = true;
+        }
+        let patterns = patterns.into_iter().flat_map(Node::members);
+        let patterns =
+            patterns.filter_map(|(source, schema)| Some((self.pattern(schema, Focus::Key, source)?, self.add(schema))));
+        Some(Box::new(Object {
+            patterns: patterns.collect(),
+            additional: additional.map(|schema| self.add(schema)),
+            required: properties.values().filter(|property| property.required).count(),
+            properties: properties.into_values().collect(),
+        }))
+    }
+
+    fn combinations(&mut self, node: Node<'d, 'a>, checks: &mut Vec<Check<'a>>) {
+        checks.extend(node.get("$ref").and_then(|reference| self.reference(reference)).map(Check::Also));
+        checks.extend(node.get("allOf").map(|list| self.add_all(list)).into_iter().flatten().map(Check::Also));
+        checks.extend(node.get("anyOf").map(|list| Check::AnyOf(self.add_all(list))));
+        checks.extend(node.get("oneOf").map(|list| Check::OneOf(self.add_all(list))));
+        checks.extend(node.get("not").map(|schema| Check::Not(self.add(schema))));
+        match CONDITIONAL.map(|keyword| node.get(keyword).map(|schema| self.add(schema))) {
+            [Some(condition), then, otherwise] => checks.push(Check::If { condition, then, otherwise }),
+            _ => self.needs(node, &["then", "else"], "`if`"),
+        }
+    }
+
+    fn reference(&mut self, reference: Node<'d, 'a>) -> Option<Id> {
+        let text = reference.text()?;
+        if let Some(id) = self.targets.get(text) {
+            return Some(*id);
+        }
+        let Some(target) = text.strip_prefix("#/").and_then(|pointer| pointer.split('/').try_fold(self.root, follow))
+        else {
+            let help = "a reference points into the same schema, as `#/$defs/Name` does".into();
+            return self.unenforced(reference, Focus::Value, format!("{} leads nowhere", Quoted(text)), Some(help));
+        };
+        let id = self.add(target);
+        self.targets.insert(text, id);
+        Some(id)
+    }
+}
+
+/// One segment of a JSON pointer in a URI fragment.
+fn follow<'d, 'a>(node: Node<'d, 'a>, segment: &str) -> Option<Node<'d, 'a>> {
+    let key = percent_encoding::percent_decode_str(segment).decode_utf8().ok()?.replace("~1", "/").replace("~0", "~");
+    if node.value.as_list().is_some() { node.items().nth(key.parse().ok()?) } else { node.get(&key) }
+}
+
+fn types(node: Node) -> Types {
+    let Some(declared) = node.get("type") else { return Types::ANY };
+    let names = if declared.value.as_list().is_some() { declared.items().collect() } else { vec![declared] };
+    // YAML reads an unquoted `null` as the value.
+    let named = |name: Node| if let Value::Null = name.value { Some(Types::NULL) } else { name.one_of(&Types::NAMED) };
+    let nullable = node.get("nullable").and_then(Node::flag).and_then(|nullable| nullable.then_some(Types::NULL));
+    Types(names.into_iter().filter_map(named).chain(nullable).fold(0, |all, one| all | one.0))
+}
+
+fn counts(node: Node, min: &str, max: &str) -> Option<(usize, usize)> {
+    let [min, max] = [min, max].map(|keyword| node.get(keyword).and_then(Node::count));
+    min.or(max).map(|_| (min.unwrap_or(0), max.unwrap_or(usize::MAX)))
+}
+
+/// `inward` is the direction in which values pass. Draft 4 has a flag where later drafts have a number.
+fn bound(node: Node, inclusive: &str, exclusive: &str, inward: f64) -> Bound {
+    let inclusive = node.get(inclusive).and_then(Node::number);
+    let exclusive = node.get(exclusive).and_then(|keyword| match keyword.value {
+        Value::Bool(strict) => inclusive.filter(|_| strict),
+        _ => keyword.number(),
+    });
+    let strict =
+        exclusive.map(|limit| Bound { limit, edge: if inward > 0.0 { limit.next_up() } else { limit.next_down() } });
+    let limit = inclusive.unwrap_or(-inward * f64::INFINITY);
+    strict.filter(|strict| strict.edge * inward > limit * inward).unwrap_or(Bound { limit, edge: limit })
+}

@@ -1,0 +1,137 @@
+//! Strict JSON in, canonical JSON out.
+
+use std::fmt;
+
+use bumpalo::Bump;
+use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
+
+use super::text::Plain;
+use super::{Builder, Flaw, MAX_EXACT, Value};
+use crate::bounds;
+
+/// Refuses what two readers could see differently: duplicate keys, lone surrogates, inexact numbers.
+pub(crate) fn parse<'a>(builder: &mut Builder<'a>, text: &str) -> Result<Value<'a>, Flaw> {
+    let mut flaw = None;
+    let mut source = serde_json::Deserializer::from_str(text);
+    let value = Reader { builder, flaw: &mut flaw, depth: 0 }.deserialize(&mut source);
+    value.and_then(|value| source.end().map(|()| value)).map_err(|error| {
+        builder.open.clear();
+        flaw.unwrap_or_else(|| Flaw::Invalid(format!("not valid JSON: {error}")))
+    })
+}
+
+/// For arguments, facts and results.
+pub(crate) fn data<'a>(arena: &'a Bump, text: &str) -> Result<Value<'a>, Flaw> {
+    parse(&mut Builder::for_data(arena), text)
+}
+
+/// Keys sorted and no spaces: equal values give equal text.
+pub(crate) fn write(value: Value) -> String {
+    serde_json::to_string(&value).unwrap_or_default()
+}
+
+pub(crate) fn raw(value: Value) -> Box<RawValue> {
+    serde_json::value::to_raw_value(&value).unwrap_or_default()
+}
+
+/// For answers that hand data to the host.
+pub(crate) fn owned(value: Value) -> serde_json::Value {
+    serde_json::to_value(value).unwrap_or_default()
+}
+
+impl Serialize for Value<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match *self {
+            Self::Null => out.serialize_unit(),
+            Self::Bool(flag) => out.serialize_bool(flag),
+            Self::Number(n) if n.fract() == 0.0 && n.abs() <= MAX_EXACT => out.serialize_i64(n as i64),
+            Self::Number(n) => out.serialize_f64(n),
+            Self::String(text) => out.serialize_str(text),
+            Self::List(items) => out.collect_seq(items),
+            Self::Map(map) => out.collect_map(map.iter()),
+            Self::Timestamp(..) | Self::Duration(..) => out.collect_str(&Plain(*self)),
+        }
+    }
+}
+
+struct Reader<'r, 'a> {
+    builder: &'r mut Builder<'a>,
+    /// serde's errors are text, so the typed cause travels beside them.
+    flaw: &'r mut Option<Flaw>,
+    depth: usize,
+}
+
+impl<'a> Reader<'_, 'a> {
+    fn inner(&mut self) -> Reader<'_, 'a> {
+        Reader { builder: self.builder, flaw: self.flaw, depth: self.depth + 1 }
+    }
+
+    fn refuse<E: de::Error>(&mut self, flaw: Flaw) -> E {
+        *self.flaw = Some(flaw);
+        E::custom("refused")
+    }
+
+    fn open<E: de::Error>(&mut self) -> Result<usize, E> {
+        if self.depth < bounds::NESTING { Ok(self.builder.open.len()) } else { Err(self.refuse(Flaw::too_deep())) }
+    }
+}
+
+impl<'de, 'a> DeserializeSeed<'de> for Reader<'_, 'a> {
+    type Value = Value<'a>;
+
+    fn deserialize<D: de::Deserializer<'de>>(self, source: D) -> Result<Value<'a>, D::Error> {
+        source.deserialize_any(self)
+    }
+}
+
+impl<'de, 'a> Visitor<'de> for Reader<'_, 'a> {
+    type Value = Value<'a>;
+
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("a JSON value")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value<'a>, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_bool<E>(self, flag: bool) -> Result<Value<'a>, E> {
+        Ok(Value::Bool(flag))
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Value<'a>, E> {
+        self.visit_f64(number as f64)
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Value<'a>, E> {
+        self.visit_f64(number as f64)
+    }
+
+    fn visit_f64<E: de::Error>(mut self, number: f64) -> Result<Value<'a>, E> {
+        self.builder.number(number).map_err(|flaw| self.refuse(flaw))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Value<'a>, E> {
+        Ok(Value::String(self.builder.text(text)))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Value<'a>, A::Error> {
+        let start = self.open()?;
+        while let Some(item) = items.next_element_seed(self.inner())? {
+            self.builder.open.push(("", item));
+        }
+        Ok(self.builder.close_list(start))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Value<'a>, A::Error> {
+        let start = self.open()?;
+        while let Some(key) = members.next_key_seed(self.inner())? {
+            let key = self.builder.key(key.as_str().unwrap_or_default()).map_err(|flaw| self.refuse(flaw))?;
+            let value = members.next_value_seed(self.inner())?;
+            self.builder.open.push((key, value));
+        }
+        self.builder.close_map(start).map(Value::Map).map_err(|key| self.refuse(Flaw::duplicate(key)))
+    }
+}

@@ -1,0 +1,137 @@
+//! The one form of data in the kernel: arguments, facts, policy files and what rules compute.
+//!
+//! A value borrows from an arena, so it is `Copy` and a decision frees nothing piece by piece.
+
+mod builder;
+pub(crate) mod document;
+pub(crate) mod json;
+pub(crate) mod locate;
+mod map;
+pub(crate) mod pattern;
+pub(crate) mod text;
+pub(crate) mod time;
+pub(crate) mod wire;
+pub(crate) mod yaml;
+
+use crate::bounds::{BYTES_PER_STEP, Budget, OutOfSteps};
+pub(crate) use builder::{Builder, Flaw};
+pub(crate) use map::{Entry, Map, same};
+
+/// The largest integer that every JSON reader keeps whole.
+pub(crate) const MAX_EXACT: f64 = 9_007_199_254_740_991.0;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) enum Value<'a> {
+    #[default]
+    Null,
+    Bool(bool),
+    /// Always finite. `2` and `2.0` are one value.
+    Number(f64),
+    String(&'a str),
+    List(&'a [Value<'a>]),
+    Map(Map<'a>),
+    /// Whole seconds since the epoch, rounded down, and nanoseconds. Only rules make these.
+    Timestamp(i64, u32),
+    Duration(i64, u32),
+}
+
+impl<'a> Value<'a> {
+    pub(crate) fn as_str(self) -> Option<&'a str> {
+        if let Self::String(text) = self { Some(text) } else { None }
+    }
+
+    pub(crate) fn as_number(self) -> Option<f64> {
+        if let Self::Number(number) = self { Some(number) } else { None }
+    }
+
+    pub(crate) fn as_list(self) -> Option<&'a [Value<'a>]> {
+        if let Self::List(items) = self { Some(items) } else { None }
+    }
+
+    pub(crate) fn as_map(self) -> Option<Map<'a>> {
+        if let Self::Map(map) = self { Some(map) } else { None }
+    }
+
+    /// The member `key`, if this is a map that has one.
+    #[inline]
+    pub(crate) fn get(self, key: &str) -> Option<Value<'a>> {
+        self.as_map()?.get(key)
+    }
+
+    /// The value's type, as messages name it.
+    pub(crate) fn kind(self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Bool(_) => "a boolean",
+            Self::Number(_) => "a number",
+            Self::String(_) => "a string",
+            Self::List(_) => "a list",
+            Self::Map(_) => "a map",
+            Self::Timestamp(..) => "a timestamp",
+            Self::Duration(..) => "a duration",
+        }
+    }
+
+    /// Equality that pays for its work, since two values can be as large as a proposal.
+    #[inline]
+    pub(crate) fn equals(self, other: Self, budget: &mut Budget) -> Result<bool, OutOfSteps> {
+        match (self, other) {
+            (Self::String(a), Self::String(b)) if a.len() < BYTES_PER_STEP => Ok(same(a, b)),
+            (Self::Number(a), Self::Number(b)) => Ok(a == b),
+            _ => self.equals_deeply(other, budget),
+        }
+    }
+
+    fn equals_deeply(self, other: Self, budget: &mut Budget) -> Result<bool, OutOfSteps> {
+        Ok(match (self, other) {
+            (Self::Null, Self::Null) => true,
+            (Self::Bool(a), Self::Bool(b)) => a == b,
+            (Self::String(a), Self::String(b)) if a.len() == b.len() => {
+                budget.scan(a.len())?;
+                a == b
+            }
+            (Self::Timestamp(a, x), Self::Timestamp(b, y)) | (Self::Duration(a, x), Self::Duration(b, y)) => {
+                (a, x) == (b, y)
+            }
+            (Self::List(a), Self::List(b)) if a.len() == b.len() => {
+                for (a, b) in a.iter().zip(b) {
+                    budget.spend(1)?;
+                    if !a.equals(*b, budget)? {
+                        return Ok(false);
+                    }
+                }
+                true
+            }
+            (Self::Map(a), Self::Map(b)) if a.len() == b.len() => {
+                for (&(a_key, a), &(b_key, b)) in a.entries().iter().zip(b.entries()) {
+                    budget.spend(1 + a_key.len() / BYTES_PER_STEP)?;
+                    if !same(a_key, b_key) || !a.equals(b, budget)? {
+                        return Ok(false);
+                    }
+                }
+                true
+            }
+            _ => false,
+        })
+    }
+
+    /// Whether `items` holds this value.
+    #[inline]
+    pub(crate) fn is_among(self, items: &[Self], budget: &mut Budget) -> Result<bool, OutOfSteps> {
+        budget.spend(items.len() / 4)?;
+        for item in items {
+            if self.equals(*item, budget)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// The decimal that a number was written as: `0.1`, and not the binary fraction nearest to it.
+pub(crate) fn decimal(number: f64) -> Option<rust_decimal::Decimal> {
+    match number.trunc() == number && number.abs() <= MAX_EXACT {
+        true => Some((number as i64).into()),
+        false => rust_decimal::Decimal::from_str_exact(&number.to_string()).ok(),
+    }
+}

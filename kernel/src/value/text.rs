@@ -1,0 +1,111 @@
+//! Values as messages show them, and suggestions for misspelt names.
+
+use std::fmt::{self, Display, Formatter, Write};
+
+use super::{Value, time};
+use crate::bounds::QUOTED_CHARS;
+
+/// A value in running text: a string bare, a list as `['DEV', 'STG']`.
+pub(crate) struct Plain<'a>(pub(crate) Value<'a>);
+
+/// A value as a rule would spell it.
+struct Literal<'a>(Value<'a>);
+
+/// Text from outside, cut short and on one line.
+pub(crate) struct Brief<T>(pub(crate) T);
+
+/// Brief text in backticks.
+pub(crate) struct Quoted<T>(pub(crate) T);
+
+impl Display for Plain<'_> {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        let comma = |position| if position == 0 { "" } else { ", " };
+        match self.0 {
+            Value::Null => out.write_str("null"),
+            Value::Bool(flag) => flag.fmt(out),
+            Value::Number(number) => out.write_str(ryu_js::Buffer::new().format(number)),
+            Value::String(text) => out.write_str(text),
+            Value::Timestamp(seconds, nanos) => time::write_timestamp(out, seconds, nanos),
+            Value::Duration(seconds, nanos) => time::write_duration(out, seconds, nanos),
+            Value::List(items) => {
+                out.write_str("[")?;
+                for (position, item) in items.iter().enumerate() {
+                    out.write_str(comma(position))?;
+                    Literal(*item).fmt(out)?;
+                }
+                out.write_str("]")
+            }
+            Value::Map(map) => {
+                out.write_str("{")?;
+                for (position, (key, value)) in map.iter().enumerate() {
+                    write!(out, "{}'{key}': {}", comma(position), Literal(value))?;
+                }
+                out.write_str("}")
+            }
+        }
+    }
+}
+
+impl Display for Literal<'_> {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        match self.0 {
+            Value::String(text) => ["'", text, "'"].into_iter().try_for_each(|part| out.write_str(part)),
+            other => Plain(other).fmt(out),
+        }
+    }
+}
+
+impl<T: Display> Display for Brief<T> {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        let mut cut = Cut { out, room: QUOTED_CHARS };
+        match write!(cut, "{}", self.0) {
+            Err(_) if cut.room == 0 => out.write_str("…"),
+            result => result,
+        }
+    }
+}
+
+impl<T: Display> Display for Quoted<T> {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        write!(out, "`{}`", Brief(&self.0))
+    }
+}
+
+/// Fails once it is full, which stops the formatting of a large value early.
+struct Cut<'o, 'f> {
+    out: &'o mut Formatter<'f>,
+    room: usize,
+}
+
+impl Write for Cut<'_, '_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        if text.len() <= self.room && text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+            self.room -= text.len();
+            return self.out.write_str(text);
+        }
+        text.chars().try_for_each(|letter| {
+            self.room = self.room.checked_sub(1).ok_or(fmt::Error)?;
+            if letter.is_control() { letter.escape_default().fmt(self.out) } else { self.out.write_char(letter) }
+        })
+    }
+}
+
+/// The known name that `name` most likely misspells.
+pub(crate) fn closest<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
+    let fold = |text: &str| text.to_lowercase().replace(['-', ' '], "_");
+    let (name, slack) = (fold(name), (name.len() / 3).clamp(1, 3));
+    let near = known.into_iter().filter(|known| known.len().abs_diff(name.len()) <= slack);
+    let scored = near.map(|known| (strsim::osa_distance(&name, &fold(known)), known));
+    scored.min().filter(|(distance, _)| *distance <= slack).map(|(_, known)| known)
+}
+
+/// Advice for an unknown name: the closest known one, or else what there is to choose from.
+pub(crate) fn suggest<'k>(name: &str, known: impl IntoIterator<Item = &'k str> + Clone) -> Option<String> {
+    const LISTED: usize = 16;
+    if let Some(closest) = closest(name, known.clone()) {
+        return Some(format!("did you mean `{closest}`?"));
+    }
+    let mut names: Vec<_> = known.into_iter().take(LISTED + 1).map(|name| format!("`{name}`")).collect();
+    names.sort();
+    (1..=LISTED).contains(&names.len()).then(|| format!("expected one of {}", names.join(", ")))
+}

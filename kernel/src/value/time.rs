@@ -1,0 +1,106 @@
+//! Timestamps and durations. Arithmetic is on nanoseconds, within the ranges that CEL allows.
+
+use std::fmt::{self, Display, Formatter};
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::{Offset, TimeZone};
+
+use super::Value;
+
+const SECOND: i128 = 1_000_000_000;
+pub(crate) const MILLISECOND: i128 = 1_000_000;
+/// The years 1 to 9999.
+const TIMESTAMP_SECONDS: std::ops::RangeInclusive<i64> = -62_135_596_800..=253_402_300_799;
+/// Ten thousand years.
+const DURATION_SECONDS: u64 = 315_576_000_000;
+const EPOCH: DateTime = jiff::civil::datetime(1970, 1, 1, 0, 0, 0, 0);
+
+pub(crate) fn nanos(seconds: i64, nanos: u32) -> i128 {
+    i128::from(seconds) * SECOND + i128::from(nanos)
+}
+
+fn split(nanos: i128) -> Option<(i64, u32)> {
+    Some((nanos.div_euclid(SECOND).try_into().ok()?, nanos.rem_euclid(SECOND) as u32))
+}
+
+pub(crate) fn timestamp<'a>(nanos: i128) -> Option<Value<'a>> {
+    split(nanos).filter(|(seconds, _)| TIMESTAMP_SECONDS.contains(seconds)).map(|(s, n)| Value::Timestamp(s, n))
+}
+
+pub(crate) fn duration<'a>(nanos: i128) -> Option<Value<'a>> {
+    split(nanos).filter(|(seconds, _)| seconds.unsigned_abs() <= DURATION_SECONDS).map(|(s, n)| Value::Duration(s, n))
+}
+
+#[inline]
+pub(crate) fn from_millis<'a>(millis: i64) -> Value<'a> {
+    Value::Timestamp(millis.div_euclid(1000), millis.rem_euclid(1000) as u32 * 1_000_000)
+}
+
+/// RFC 3339, in nanoseconds. A time without an offset names no instant, so it is refused.
+pub(crate) fn parse_timestamp(text: &str) -> Option<i128> {
+    let pieces = jiff::fmt::temporal::Pieces::parse(text).ok()?;
+    let civil = DateTime::from_parts(pieces.date(), pieces.time()?);
+    Some(civil.duration_since(EPOCH).as_nanos() - i128::from(pieces.to_numeric_offset()?.seconds()) * SECOND)
+}
+
+/// CEL's form, `1h30m` or `-1.5s`, with `d` for 24 hours besides; in nanoseconds.
+pub(crate) fn parse_duration(text: &str) -> Option<i128> {
+    let (sign, mut rest) =
+        text.strip_prefix('-').map_or((1, text.strip_prefix('+').unwrap_or(text)), |rest| (-1, rest));
+    if rest == "0" {
+        return Some(0);
+    }
+    let numeric = |letter: char| letter.is_ascii_digit() || letter == '.';
+    let mut total: i128 = 0;
+    loop {
+        let (amount, tail) = rest.split_at_checked(rest.find(|letter| !numeric(letter))?)?;
+        let (unit, tail) = tail.split_at_checked(tail.find(numeric).unwrap_or(tail.len()))?;
+        let unit = match unit {
+            "ns" => 1,
+            "us" | "µs" => 1000,
+            "ms" => MILLISECOND,
+            "s" => SECOND,
+            "m" => 60 * SECOND,
+            "h" => 3600 * SECOND,
+            "d" => 86_400 * SECOND,
+            _ => return None,
+        };
+        let (whole, fraction) = amount.split_once('.').unwrap_or((amount, ""));
+        let digits: i128 = [whole, fraction].concat().parse().ok()?;
+        total = total.checked_add(digits.checked_mul(unit)? / 10_i128.checked_pow(fraction.len() as u32)?)?;
+        if tail.is_empty() {
+            return Some(sign * total);
+        }
+        rest = tail;
+    }
+}
+
+/// The wall clock at an instant, in `zone`: an IANA name or an offset such as `+02:00`.
+pub(crate) fn civil(seconds: i64, nanos: u32, zone: Option<&str>) -> Option<DateTime> {
+    let offset = match zone {
+        None => Offset::UTC,
+        Some(zone) => match zone.split_once(':') {
+            Some((hours, minutes)) => {
+                let size =
+                    i32::from(hours.parse::<i8>().ok()?).abs() * 3600 + i32::from(minutes.parse::<u8>().ok()?) * 60;
+                Offset::from_seconds(if hours.starts_with('-') { -size } else { size }).ok()?
+            }
+            None => TimeZone::get(zone).ok()?.to_offset(Timestamp::from_second(seconds).ok()?),
+        },
+    };
+    EPOCH.checked_add(jiff::SignedDuration::new(seconds + i64::from(offset.seconds()), nanos as i32)).ok()
+}
+
+pub(super) fn write_timestamp(out: &mut Formatter, seconds: i64, nanos: u32) -> fmt::Result {
+    match civil(seconds, nanos, None) {
+        Some(civil) => write!(out, "{civil}Z"),
+        None => seconds.fmt(out),
+    }
+}
+
+pub(super) fn write_duration(out: &mut Formatter, seconds: i64, subsecond: u32) -> fmt::Result {
+    let total = nanos(seconds, subsecond);
+    let digits = format!("{}.{:09}", total.abs() / SECOND, total.abs() % SECOND);
+    write!(out, "{}{}s", if total < 0 { "-" } else { "" }, digits.trim_end_matches('0').trim_end_matches('.'))
+}

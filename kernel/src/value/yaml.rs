@@ -1,0 +1,199 @@
+//! YAML 1.2, and so JSON, into values. `no` is a string and a key is always text.
+
+use std::collections::HashSet;
+
+use granit_parser::{Event, Marker, Parser, ScalarStyle, Span, StrInput, Tag};
+
+use super::text::Quoted;
+use super::{Builder, Flaw, Map, Value, json};
+use crate::bounds;
+use crate::protocol::Problem;
+
+/// Reads one document. Mistakes that leave the rest readable are added to `problems`.
+pub(crate) fn parse<'a>(builder: &mut Builder<'a>, text: &str, problems: &mut Vec<Problem>) -> Option<Value<'a>> {
+    if text.len() > bounds::POLICY_BYTES {
+        problems.push(Problem::new(too_large()));
+        return None;
+    }
+    // The JSON reader is several times faster; where it fails, this one knows the place.
+    if let Ok(value) = json::parse(builder, text.trim_start_matches('\u{feff}')) {
+        return Some(value);
+    }
+    let mut reader = Reader { events: Parser::new_from_str(text), builder, problems, anchors: Vec::new(), size: 0 };
+    reader.document().map_err(|problem| reader.problems.push(*problem)).ok()
+}
+
+fn too_large() -> String {
+    format!("TOO_LARGE: the file holds more than {} MiB", bounds::POLICY_BYTES >> 20)
+}
+
+fn problem(at: Marker, message: impl Into<String>, help: &str) -> Box<Problem> {
+    let help = (!help.is_empty()).then(|| help.into());
+    Box::new(Problem { line: Some(at.line()), column: Some(at.col() + 1), help, ..Problem::new(message) })
+}
+
+#[derive(Clone, Copy, Default)]
+struct Node<'a> {
+    value: Value<'a>,
+    height: usize,
+}
+
+struct Reader<'r, 't, 'a> {
+    events: Parser<'t, StrInput<'t>>,
+    builder: &'r mut Builder<'a>,
+    problems: &'r mut Vec<Problem>,
+    /// By anchor id: the node, and its size when written out.
+    anchors: Vec<Option<(Node<'a>, usize)>>,
+    /// The document's size so far with aliases written out, which is what later passes will walk.
+    size: usize,
+}
+
+impl<'t, 'a> Reader<'_, 't, 'a> {
+    fn document(&mut self) -> Result<Value<'a>, Box<Problem>> {
+        let mut document = Value::Null;
+        loop {
+            match self.next()? {
+                (Event::StreamEnd { .. }, _) => return Ok(document),
+                (event, span) if event.is_node() => match (document, self.node(event, span, 0)?.value) {
+                    (_, Value::Null) => {}
+                    (Value::Null, value) => document = value,
+                    _ => return Err(problem(span.start, "the file holds a second document", "remove the `---` above")),
+                },
+                _ => {}
+            }
+        }
+    }
+
+    fn next(&mut self) -> Result<(Event<'t>, Span), Box<Problem>> {
+        let next = self.events.next_event().ok_or_else(|| Problem::new("the file ends early"))?;
+        next.map_err(|error| {
+            let help = "check the indentation, and quote text that holds `: ` or starts with a symbol";
+            problem(*error.marker(), format!("not valid YAML or JSON: {}", error.info()), help)
+        })
+    }
+
+    fn note(&mut self, problem: Problem) {
+        if self.problems.len() < bounds::PROBLEMS {
+            self.problems.push(problem);
+        }
+    }
+
+    fn node(&mut self, event: Event<'t>, span: Span, depth: usize) -> Result<Node<'a>, Box<Problem>> {
+        let (anchor, size_before) = (event.anchor_id(), self.size);
+        let as_text = event.tag().is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
+        if let Some(tag) = event.tag().filter(|_| !as_text) {
+            self.note(*unknown_tag(tag, span));
+        }
+        let too_deep = || problem(span.start, format!("TOO_LARGE: {}", Flaw::too_deep().message()), "");
+        let node = match event {
+            Event::Scalar { value, style, .. } => {
+                self.size += value.len();
+                let typed = (matches!(style, ScalarStyle::Plain { .. }) && !as_text)
+                    .then(|| self.typed(&value, span))
+                    .flatten();
+                Node { value: typed.unwrap_or_else(|| Value::String(self.builder.text(&value))), height: 0 }
+            }
+            Event::Alias { anchor_id, .. } => {
+                let anchored = self.anchors.get(anchor_id).copied().flatten();
+                let (node, size) =
+                    anchored.ok_or_else(|| problem(span.start, "the alias is inside its own anchor", ""))?;
+                self.size += size;
+                node
+            }
+            _ if depth >= bounds::NESTING => return Err(too_deep()),
+            Event::SequenceStart { .. } => self.list(depth)?,
+            _ => self.map(depth)?,
+        };
+        self.size += 1;
+        if self.size > bounds::POLICY_BYTES {
+            return Err(problem(span.start, too_large(), "aliases count as what they stand for"));
+        }
+        if depth + node.height > bounds::NESTING {
+            return Err(too_deep());
+        }
+        if let Some(anchor) = anchor {
+            self.anchors.resize(self.anchors.len().max(anchor + 1), None);
+            self.anchors.splice(anchor..=anchor, [Some((node, self.size - size_before))]);
+        }
+        Ok(node)
+    }
+
+    fn list(&mut self, depth: usize) -> Result<Node<'a>, Box<Problem>> {
+        let (start, mut height) = (self.builder.open.len(), 0);
+        while let Some((event, span)) = self.member()? {
+            let item = self.node(event, span, depth + 1)?;
+            height = height.max(item.height);
+            self.builder.open.push(("", item.value));
+        }
+        Ok(Node { value: self.builder.close_list(start), height: height + 1 })
+    }
+
+    fn map(&mut self, depth: usize) -> Result<Node<'a>, Box<Problem>> {
+        let (start, mut height) = (self.builder.open.len(), 0);
+        let (mut key_places, mut inherited) = (Vec::new(), Vec::new());
+        while let Some((event, key_span)) = self.member()? {
+            let (key, style) = event.scalar().ok_or_else(|| {
+                problem(key_span.start, "a key must be text", "quote a value that starts with `{` or `[`")
+            })?;
+            let (merge, key) = (key == "<<" && matches!(style, ScalarStyle::Plain { .. }), self.builder.text(key));
+            self.size += key.len();
+            let (event, span) = self.next()?;
+            let member = self.node(event, span, depth + 1)?;
+            height = height.max(member.height);
+            if merge {
+                for source in member.value.as_list().unwrap_or(&[member.value]) {
+                    inherited.push(source.as_map().ok_or_else(|| problem(span.start, "`<<` merges only maps", ""))?);
+                }
+            } else {
+                self.builder.open.push((key, member.value));
+                key_places.push((key, key_span.start));
+            }
+        }
+        let mut map = self.builder.close_map(start).map_err(|_| self.duplicates(&key_places))?;
+        if !inherited.is_empty() {
+            map = Map::merged(self.builder.arena, inherited.into_iter().rev().chain([map]).flat_map(Map::iter));
+        }
+        Ok(Node { value: Value::Map(map), height: height + 1 })
+    }
+
+    fn member(&mut self) -> Result<Option<(Event<'t>, Span)>, Box<Problem>> {
+        Ok(Some(self.next()?).filter(|(event, _)| event.is_node()))
+    }
+
+    fn duplicates(&mut self, keys: &[(&str, Marker)]) -> Box<Problem> {
+        let mut seen = HashSet::new();
+        let help = "keep one of the two, or merge them";
+        let mut repeats = keys.iter().filter(|(key, _)| !seen.insert(*key));
+        let report = |&(key, at): &(&str, Marker)| problem(at, Flaw::duplicate(key).message(), help);
+        let first = repeats.next().map_or_else(|| Box::new(Problem::new(help)), report);
+        repeats.for_each(|repeat| self.note(*report(repeat)));
+        first
+    }
+
+    /// What an unquoted scalar means, unless it is text.
+    fn typed(&mut self, text: &str, span: Span) -> Option<Value<'a>> {
+        let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+        let number = match text {
+            "" | "~" | "null" | "Null" | "NULL" => return Some(Value::Null),
+            "true" | "True" | "TRUE" => return Some(Value::Bool(true)),
+            "false" | "False" | "FALSE" => return Some(Value::Bool(false)),
+            _ if unsigned.starts_with(|first: char| first.is_ascii_digit() || first == '.') => {
+                text.parse::<f64>().ok()?
+            }
+            _ => return None,
+        };
+        let padded = matches!(unsigned.as_bytes(), [b'0', b'0'..=b'9', ..]);
+        if padded || !number.is_finite() {
+            let message = format!("{} could be a number or text", Quoted(text));
+            self.note(*problem(span.start, message, "quote it if it is text, or write a plain number"));
+            return None;
+        }
+        Some(Value::Number(number + 0.0))
+    }
+}
+
+/// `require: !done` would otherwise lose its negation, since YAML reads `!done` as a tag.
+fn unknown_tag(tag: &Tag, span: Span) -> Box<Problem> {
+    let message = format!("YAML reads {} as a tag", Quoted(tag.original()));
+    problem(span.tag_start().unwrap_or(span.start), message, "quote text that starts with `!`")
+}
