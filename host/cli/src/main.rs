@@ -1,0 +1,3 @@
+//! The `dimgate` command.
+
+fn main() {}

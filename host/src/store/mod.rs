@@ -1,0 +1,119 @@
+//! Where a gate keeps its records and its journal.
+
+mod memory;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+
+pub use memory::MemoryStore;
+#[cfg(feature = "sqlite")]
+pub use sqlite::SqliteStore;
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use crate::Error;
+use crate::protocol::{Commit, FailureCode, Millis, Row, Table};
+
+/// The store of a gate that names none.
+pub const DEFAULT_LOCATION: &str = ".dimgate/journal.db";
+
+/// Expected records that were otherwise, as they are now.
+pub type Fresh = Vec<(String, Option<Row>)>;
+
+/// Makes a change again from the records that differed.
+pub type Again<'a> = &'a mut dyn FnMut(Fresh) -> Result<Change, Error>;
+
+/// Two tables of opaque rows.
+pub trait Store: Send + Sync {
+    /// The rows with these keys that exist, in any order.
+    fn get(&self, table: Table, keys: &[String]) -> Result<Vec<Row>, Error>;
+
+    /// Up to `limit` rows whose keys lie strictly between `after` and `before`, in bytewise order.
+    fn scan(&self, table: Table, after: &str, before: &str, limit: usize) -> Result<Vec<Row>, Error>;
+
+    /// Applies `change` atomically and durably if every expected record has its version. If not, asks
+    /// `again` for another change and tries that, keeping its locks where it can.
+    fn commit(&self, change: Change, again: Again) -> Result<(), Error>;
+
+    /// The time by the store's own clock.
+    fn now(&self) -> Millis {
+        system_time()
+    }
+
+    /// A key for secret arguments that is kept outside the store, if the store can find a place for one.
+    fn secret_key(&self) -> Result<Option<String>, Error> {
+        Ok(None)
+    }
+}
+
+/// One atomic change.
+#[derive(Clone, Debug, Default)]
+pub struct Change {
+    /// The version of every row that it writes. No other change has it.
+    pub token: String,
+    /// Records with the version that each must have, or none if it must be absent.
+    pub expect: Vec<(String, Option<String>)>,
+    /// Records to write, all of them expected.
+    pub put: Vec<(String, String)>,
+    /// Records to delete, all of them expected.
+    pub delete: Vec<String>,
+    /// New journal entries. One that exists already fails the change.
+    pub append: Vec<(String, String)>,
+    /// Journal entries to write again. They keep their versions.
+    pub erase: Vec<(String, String)>,
+    /// Whether to drop old copies of erased rows afterwards.
+    pub forget: bool,
+}
+
+impl Change {
+    pub(crate) fn new(
+        token: &str,
+        Commit { expect, put, delete, append, erase, forget }: Commit,
+        lines: Vec<String>,
+    ) -> Self {
+        let mut lines = lines.into_iter();
+        let [put, append, erase] = [put, append, erase].map(|keys| keys.into_iter().zip(lines.by_ref()).collect());
+        Self { token: token.into(), expect, put, delete, append, erase, forget }
+    }
+
+    /// If not, it only checks.
+    pub fn writes(&self) -> bool {
+        !(self.put.is_empty() && self.delete.is_empty() && self.append.is_empty() && self.erase.is_empty())
+    }
+}
+
+/// Opens `memory`, a `postgres://` URL or the path of a SQLite file, and creates what is missing.
+pub fn open(location: &str) -> Result<Box<dyn Store>, Error> {
+    let unsupported = |what: &str| Err(Error::new(FailureCode::BadRequest, what));
+    match location.split_once("://") {
+        None if location.is_empty() => unsupported("the store's location is empty"),
+        None if matches!(location, "memory" | ":memory:") => Ok(Box::new(MemoryStore::default())),
+        #[cfg(feature = "sqlite")]
+        None => Ok(Box::new(SqliteStore::open(location)?)),
+        #[cfg(not(feature = "sqlite"))]
+        None => unsupported("a store in a file needs the `sqlite` feature of the crate `dimgate`"),
+        Some(("postgres" | "postgresql", _)) => {
+            unsupported("PostgreSQL needs the `postgres` feature of the crate `dimgate`")
+        }
+        Some((scheme, _)) => {
+            unsupported(&format!("`{scheme}://` is no kind of store; use a file, `postgres://` or `memory`"))
+        }
+    }
+}
+
+pub(crate) fn system_time() -> Millis {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as Millis)
+}
+
+pub(crate) fn random_id() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
+}
+
+impl Table {
+    /// What `{table}` stands for in the shared SQL.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Records => "records",
+            Self::Journal => "journal",
+        }
+    }
+}
