@@ -1,0 +1,32 @@
+export type { Caller, Proposal } from "./check.js";
+export { DimgateError, NotRunError, ToolFailedError } from "./errors.js";
+export type { FactSource, Lookup } from "./facts.js";
+export type {
+  Call,
+  Compensated,
+  Executor,
+  Flow,
+  FlowOptions,
+  Intent,
+  Outcome,
+  Ran,
+  Submitted,
+} from "./flow.js";
+export { createGate, type Gate, type GateOptions, runScenarios } from "./gate.js";
+export type { Answer, Finding } from "./operator.js";
+export { loadPolicy, type Policy, type PolicyOptions, parsePolicy, type Source } from "./policy.js";
+export type {
+  Approval,
+  Code,
+  DeadLetter,
+  Decision,
+  FailureCode,
+  Problem,
+  Row,
+  Table,
+  TraceStep,
+  Verdict,
+} from "./protocol.js";
+export { moduleSha256 } from "./runtime.js";
+export { MemoryStore } from "./store/memory.js";
+export type { Change, Fresh, Store } from "./store/store.js";

@@ -1,0 +1,186 @@
+// What people do to a gate: approvals, dead letters, the stop switch, stored facts and the audit trail.
+
+import type { Driver } from "./driver.js";
+import { DimgateError } from "./errors.js";
+import { type Backing, type Executor, Flow, type Ran } from "./flow.js";
+import { argumentsText, dataText } from "./json.js";
+import { read, type Source, textOf } from "./policy.js";
+import type * as protocol from "./protocol.js";
+import type { Runtime } from "./runtime.js";
+
+/** Left out, the command is for every tenant. */
+export interface OfTenant {
+  tenant?: string;
+}
+
+/** A person's answer. The application vouches for `by` and `role`. */
+export type Answer = { by: string; role?: string | readonly string[]; why?: string } & (
+  | { type: "approve" }
+  | { type: "edit"; args: unknown; tool?: string }
+  | { type: "reject"; message?: string }
+);
+
+export function resolutionOf(answer: Answer): protocol.Resolution {
+  const {
+    type,
+    by = "",
+    role = [],
+    why,
+    message,
+    args,
+    tool,
+  } = answer as Answer & { message?: string; args?: unknown; tool?: string };
+  const text = args === undefined ? undefined : argumentsText(args);
+  if (typeof text === "object")
+    throw new DimgateError("BAD_REQUEST", `the edited arguments are invalid: ${text.message}`);
+  return { type, by, roles: [role].flat(), why, message, args: text, tool };
+}
+
+export class Approvals {
+  /** @internal */
+  constructor(private readonly driver: Driver) {}
+
+  /** Those that wait for an answer, oldest first. */
+  async list({ tenant }: OfTenant = {}): Promise<protocol.Approval[]> {
+    return (await this.driver.all("listApprovals", { tenant })).sort((a, b) => a.createdAt - b.createdAt);
+  }
+
+  get(id: string): Promise<protocol.Approval> {
+    return this.driver.ask("getApproval", { id });
+  }
+
+  /** The first answer stands; a second throws `TOO_LATE`. The call runs when it is sent again, if it still passes. */
+  async resolve(id: string, answer: Answer): Promise<protocol.Approval> {
+    return this.driver.ask("resolve", { id, resolution: resolutionOf(answer) });
+  }
+}
+
+export interface Finding {
+  finding: protocol.Finding;
+  by: string;
+  why?: string;
+  /** With `succeeded`: what repeats of the call will get. */
+  result?: unknown;
+}
+
+export class DeadLetters {
+  /** @internal */
+  constructor(private readonly backing: Backing) {}
+
+  /** The writes that failed or whose outcome is unknown, oldest first. Those still running are among them. */
+  async list({ tenant }: OfTenant = {}): Promise<protocol.DeadLetter[]> {
+    return (await this.backing.driver.all("listDeadLetters", { tenant })).sort((a, b) => a.since - b.since);
+  }
+
+  /** Takes a call off the list, and gives the letter as it was. */
+  async settle(id: string, { finding, by, why, result }: Finding): Promise<protocol.DeadLetter> {
+    const text = result === undefined ? undefined : dataText(result, "the result");
+    return this.backing.driver.ask("settleLetter", { id, finding, by, why, result: text });
+  }
+
+  /** Sends a letter through the gate again, under its old idempotency key. */
+  async retry<Args, Result>(
+    letter: protocol.DeadLetter,
+    who: Pick<Finding, "by" | "why">,
+    execute: Executor<Args, Result>,
+  ): Promise<Ran<Result>> {
+    if (!letter.hasWholeArgs) {
+      throw new DimgateError(
+        "BAD_REQUEST",
+        "the call's arguments are not kept whole; settle it as `retry` and send it again",
+      );
+    }
+    const { flow, tool, args, callId } = await this.settle(letter.id, { ...who, finding: "retry" });
+    return new Flow(this.backing, flow).run({ tool, args: args as Args, callId }, execute);
+  }
+}
+
+export interface Switch extends OfTenant {
+  by?: string;
+  why?: string;
+}
+
+export class Agents {
+  /** @internal */
+  constructor(private readonly driver: Driver) {}
+
+  /** Stops an agent, from its next call in every process. */
+  async suspend(agent: string, { tenant, by, why }: Switch = {}): Promise<void> {
+    await this.driver.ask("setAgent", { agent, tenant, by, why, suspended: true });
+  }
+
+  async resume(agent: string, { tenant, by, why }: Switch = {}): Promise<void> {
+    await this.driver.ask("setAgent", { agent, tenant, by, why, suspended: false });
+  }
+}
+
+/** The collections under `stored_facts`. Records without a tenant serve every tenant that lacks its own. */
+export class StoredFacts {
+  /** @internal */
+  constructor(private readonly driver: Driver) {}
+
+  /** Writes `{ collection: { key: record } }`, all or nothing. A null record is deleted. Gives the count. */
+  async put(facts: Source, { tenant }: OfTenant = {}): Promise<number> {
+    const [text] = await read(facts, "the facts");
+    return this.driver.ask("putFacts", { tenant, facts: text });
+  }
+
+  list(
+    collection: string,
+    { tenant }: OfTenant = {},
+  ): AsyncGenerator<[key: string, record: protocol.JsonValue]> {
+    return this.driver.items("listFacts", { tenant, collection });
+  }
+}
+
+export class Audit {
+  /** @internal */
+  constructor(
+    private readonly driver: Driver,
+    private readonly runtime: Runtime,
+  ) {}
+
+  /** Journal entries as lines of JSON, flow by flow. */
+  export({ tenant, dfid }: OfTenant & { dfid?: string } = {}): AsyncGenerator<string> {
+    return this.driver.items("export", { tenant, dfid });
+  }
+
+  /** Checks every chain and, given a seal's digest, that all it covered is still there. */
+  async verify({ seal }: { seal?: string } = {}): Promise<protocol.Verified & { ok: boolean }> {
+    const verified = conclusion(await this.driver.all("verify", { seal }));
+    return { ok: verified.faultCount === 0, ...verified };
+  }
+
+  /** Fixes where every chain stands. Keep the digest outside the store. */
+  async seal(): Promise<protocol.Sealed> {
+    return conclusion(await this.driver.all("seal", {}));
+  }
+
+  /** Erases the arguments, results and facts of what is older than `before`. */
+  async prune({ before }: { before: Date | number }): Promise<protocol.Pruned> {
+    return conclusion(await this.driver.all("prune", { before: Math.floor(Number(before)) }));
+  }
+
+  /** Decides the journal again: each entry under its own policy, or all under `policy`. */
+  async replay({ policy, context }: { policy?: Source; context?: Source } = {}): Promise<protocol.Replayed> {
+    const text = policy === undefined ? undefined : await textOf(policy, context);
+    const liveFacts = this.driver.liveFacts;
+    const handle =
+      text && this.runtime.load({ source: text.source, context: text.context, liveFacts }, text.files)[0];
+    try {
+      const pages = await this.driver.all("replay", { policy: handle });
+      return {
+        agreed: pages.reduce((sum, page) => sum + page.agreed, 0),
+        changed: pages.flatMap((page) => page.changed),
+        notReplayable: pages.flatMap((page) => page.notReplayable),
+      };
+    } finally {
+      if (handle !== undefined) this.runtime.unload(handle);
+    }
+  }
+}
+
+function conclusion<T>([result]: T[]): T {
+  if (result === undefined) throw new DimgateError("KERNEL_FAULT", "the kernel gave no result");
+  return result;
+}

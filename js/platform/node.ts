@@ -1,0 +1,51 @@
+// What the package needs of Node. `browser.ts` has the same exports.
+
+import { closeSync, fstatSync, openSync, readFileSync } from "node:fs";
+import { DimgateError, messageOf } from "../errors.js";
+import type { Store, StoreOptions } from "../store/store.js";
+
+const DEFAULT_STORE = ".dimgate/journal.db";
+const FILE_BYTES = 64 << 20;
+
+export const environment: Record<string, string | undefined> = process.env;
+
+export async function readModule(): Promise<Uint8Array<ArrayBuffer>> {
+  return readFileSync(new URL("../module/dimgate.wasm", import.meta.url));
+}
+
+export async function readText(path: string | URL): Promise<string> {
+  let file: number | undefined;
+  try {
+    file = openSync(path, "r");
+    if (fstatSync(file).size > FILE_BYTES) throw new Error("TOO_LARGE: it holds more than 64 MiB");
+    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
+  } catch (cause) {
+    throw new DimgateError("BAD_REQUEST", `cannot read ${path}: ${messageOf(cause)}`, { cause });
+  } finally {
+    if (file !== undefined) closeSync(file);
+  }
+}
+
+export async function openStore(location: string | undefined, options: StoreOptions): Promise<Store> {
+  if (location === undefined && environment.NODE_ENV === "production") {
+    throw new DimgateError(
+      "BAD_REQUEST",
+      "under NODE_ENV=production, name the `store`: a lost default file means fresh budgets",
+    );
+  }
+  const scheme = location?.match(/^([^/]*):\/\//)?.[1];
+  if (scheme === "postgres" || scheme === "postgresql")
+    throw new DimgateError("BAD_REQUEST", "PostgreSQL is not built yet");
+  if (scheme !== undefined || location === "") {
+    throw new DimgateError(
+      "BAD_REQUEST",
+      `\`${scheme ?? ""}\` is no kind of store; use a file, \`postgres://\` or \`memory\``,
+    );
+  }
+  const store = await (await import("../store/sqlite.js")).SqliteStore.open(
+    location ?? DEFAULT_STORE,
+    options,
+  );
+  if (location === undefined && store.isNew) console.error(`dimgate: created the store ${store.path}`);
+  return store;
+}

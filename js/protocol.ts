@@ -1,0 +1,1503 @@
+// Generated from kernel/src/protocol by `UPDATE=1 cargo test -p dimgate-kernel`. Do not edit.
+
+export const CODES = [
+  "OK",
+  "UNKNOWN_AGENT",
+  "AGENT_SUSPENDED",
+  "VERSION_MISMATCH",
+  "NOT_PERMITTED",
+  "INVALID_ARGS",
+  "LOW_CONFIDENCE",
+  "RESOURCE_NOT_FOUND",
+  "ENVIRONMENT_BOUNDARY",
+  "RULE_FAILED",
+  "RULE_ERROR",
+  "LIMIT_EXCEEDED",
+  "TTL_EXPIRED",
+  "STALE_CONTEXT",
+  "REASONING_EXHAUSTION",
+  "CIRCUIT_OPEN",
+  "APPROVAL_REQUIRED",
+  "APPROVAL_DENIED",
+  "OUTCOME_UNKNOWN",
+  "KEY_CONFLICT",
+  "STORE_BUSY",
+  "STORE_UNAVAILABLE",
+  "TOO_LARGE",
+  "NEEDS_GATE",
+  "KERNEL_FAULT"
+] as const;
+
+export const VERDICTS = [
+  "ACCEPT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "ESCALATE",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT"
+] as const;
+
+export const GATE_FAILED = "The call could not be checked just now. Try again later." as const;
+
+export const BATCH_JOBS = 128 as const;
+
+export const FACT_TIMEOUT = 5000 as const;
+
+export const BUSY_TIMEOUT = 10000 as const;
+
+export const TAG = {
+  "BOOL": 1,
+  "INTEGER": 2,
+  "INVALID": 9,
+  "JSON": 8,
+  "LIST": 6,
+  "MAP": 7,
+  "NAME": 5,
+  "NULL": 0,
+  "NUMBER": 3,
+  "STRING": 4,
+  "TOO_LARGE": 10
+} as const;
+
+export const TAG_BITS = 4 as const;
+
+export const REQUEST_BYTES = 35651584 as const;
+
+export const NESTING = 64 as const;
+
+export const FORMAT = 1 as const;
+
+export const SQLITE = {
+  "connect": "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;",
+  "create": "BEGIN IMMEDIATE;\n        CREATE TABLE IF NOT EXISTS dimgate_format (format INTEGER NOT NULL);\n        CREATE TABLE IF NOT EXISTS dimgate_records (key TEXT PRIMARY KEY, version TEXT NOT NULL, value TEXT NOT NULL) WITHOUT ROWID;\n        CREATE TABLE IF NOT EXISTS dimgate_journal (key TEXT PRIMARY KEY, version TEXT NOT NULL, value TEXT NOT NULL) WITHOUT ROWID;\n        INSERT INTO dimgate_format SELECT 1 WHERE NOT EXISTS (SELECT * FROM dimgate_format);\n        COMMIT;",
+  "exists": "SELECT count(*) FROM sqlite_schema WHERE name = 'dimgate_format'",
+  "format": "SELECT format FROM dimgate_format",
+  "get": "SELECT key, version, value FROM dimgate_{table} WHERE key = ?",
+  "scan": "SELECT key, version, value FROM dimgate_{table} WHERE key > ? AND key < ? ORDER BY key LIMIT ?"
+} as const;
+
+export const SQLITE_WRITES = {
+  "append": "INSERT INTO dimgate_journal VALUES (?, ?, ?)",
+  "delete": "DELETE FROM dimgate_records WHERE key = ?",
+  "erase": "UPDATE dimgate_journal SET value = ? WHERE key = ?",
+  "forget": "PRAGMA wal_checkpoint(TRUNCATE)",
+  "put": "INSERT INTO dimgate_records VALUES (?, ?, ?) ON CONFLICT (key) DO UPDATE SET version = excluded.version, value = excluded.value",
+  "version": "SELECT version FROM dimgate_records WHERE key = ?"
+} as const;
+
+/**
+ *The answer to each [`Command`], under the same name.
+ */
+export type Answer = { "open": null } | { "handshake": Decision } | { "input": Decision } | { "submit": Ruling } | { "settle": Settled } | { "listUndo": Page<UndoStep> } | { "listApprovals": Page<Approval> } | { "getApproval": Approval } | { "resolve": Approval } | { "listDeadLetters": Page<DeadLetter> } | { "settleLetter": DeadLetter } | { "setAgent": null } | { "putFacts": number } | { "listFacts": Page<[string, JsonValue]> } | { "export": Page<string> } | { "verify": Page<Verified> } | { "seal": Page<Sealed> } | { "replay": Page<Replayed> } | { "prune": Page<Pruned> } | { "simulate": Simulated };
+
+/**
+ * A question to a person, bound to one call and to the reasons shown.
+ */
+export type Approval = {
+/**
+ * It names the tenant too.
+ */
+id: string,
+/**
+ * Whose it is.
+ */
+tenant: string | null,
+/**
+ * The flow.
+ */
+dfid: string,
+/**
+ * The agent that proposed.
+ */
+agent: string,
+/**
+ * The id of the user that it acted for.
+ */
+user: string | null,
+/**
+ * The call's id in the flow.
+ */
+callId: string,
+/**
+ * The tool.
+ */
+tool: string,
+/**
+ * The arguments, without secrets.
+ */
+args: JsonValue,
+/**
+ * The tool's secret arguments, which show as `[secret]` and cannot be edited.
+ */
+secret: Array<string>,
+/**
+ * Why a person is asked.
+ */
+reasons: Array<string>,
+/**
+ * If set, who answers must have one of these.
+ */
+roles: Array<string> | null,
+/**
+ * Whether somebody other than the user must approve.
+ */
+secondPerson: boolean,
+/**
+ * When it was asked.
+ */
+createdAt: number,
+/**
+ * When it can no longer be answered.
+ */
+expiresAt: number,
+/**
+ * The answer, with its time.
+ */
+answer: [Resolution, number] | null, };
+
+/**
+ * Commands to decide in order and commit together.
+ */
+export type Batch = {
+/**
+ * Names the gate's cache, and its policy if one is loaded under it.
+ */
+handle: number,
+/**
+ * The store's time, or the application's clock.
+ */
+now: number,
+/**
+ * `GATE.COUNT`, where `GATE` is random for each gate. It is the version of all that is written.
+ */
+token: string,
+/**
+ * Keys the digests of secret arguments.
+ */
+secretKey?: string,
+/**
+ * The commands.
+ */
+jobs: Array<Job>,
+/**
+ * After a conflict: the expected records that differed, as they are now.
+ */
+fresh?: Array<[string, Row | null]>, };
+
+/**
+ * Who proposes, and for whom. The application supplies all of it, and the model none.
+ */
+export type Caller = {
+/**
+ * The agent's id in the policy.
+ */
+agent: string,
+/**
+ * The caller's roles.
+ */
+roles: Array<string>,
+/**
+ * An id, or attributes among which `id` is one.
+ */
+user?: string,
+/**
+ * Whose records, budgets and journal these are.
+ */
+tenant?: string,
+/**
+ * The contract version that the agent was built for.
+ */
+version?: string, };
+
+/**
+ * What a person can answer.
+ */
+export type Choice = "approve" | "edit" | "reject";
+
+/**
+ * Why a decision is what it is. Codes are stable; new ones may be added.
+ */
+export type Code = "OK" | "UNKNOWN_AGENT" | "AGENT_SUSPENDED" | "VERSION_MISMATCH" | "NOT_PERMITTED" | "INVALID_ARGS" | "LOW_CONFIDENCE" | "RESOURCE_NOT_FOUND" | "ENVIRONMENT_BOUNDARY" | "RULE_FAILED" | "RULE_ERROR" | "LIMIT_EXCEEDED" | "TTL_EXPIRED" | "STALE_CONTEXT" | "REASONING_EXHAUSTION" | "CIRCUIT_OPEN" | "APPROVAL_REQUIRED" | "APPROVAL_DENIED" | "OUTCOME_UNKNOWN" | "KEY_CONFLICT" | "STORE_BUSY" | "STORE_UNAVAILABLE" | "TOO_LARGE" | "NEEDS_GATE" | "KERNEL_FAULT";
+
+/**
+ * A command that needs the store.
+ */
+export type Command = { "open": Open } | { "handshake": Handshake } | { "input": Input } | { "submit": Submit } | { "settle": Settle } | { "listUndo": ListUndo } | { "listApprovals": ListApprovals } | { "getApproval": GetApproval } | { "resolve": Resolve } | { "listDeadLetters": ListDeadLetters } | { "settleLetter": SettleLetter } | { "setAgent": SetAgent } | { "putFacts": PutFacts } | { "listFacts": ListFacts } | { "export": Export } | { "verify": Verify } | { "seal": Seal } | { "replay": Replay } | { "prune": Prune } | { "simulate": Simulate };
+
+/**
+ * The keys of one atomic change.
+ */
+export type Commit = {
+/**
+ * Every record that the batch read or writes, with the version that it must have, or none.
+ */
+expect: Array<[string, string | null]>,
+/**
+ * Records to write.
+ */
+put: Array<string>,
+/**
+ * Records to delete.
+ */
+delete: Array<string>,
+/**
+ * New journal entries.
+ */
+append: Array<string>,
+/**
+ * Journal entries to write again, without their payloads.
+ */
+erase: Array<string>,
+/**
+ * Whether to drop old copies of erased rows afterwards, where the database has a way.
+ */
+forget: boolean, };
+
+/**
+ * Holds a policy against the tools that an application gives an agent.
+ */
+export type CompareTools = {
+/**
+ * The policy.
+ */
+handle: number,
+/**
+ * Its text, for lines and columns.
+ */
+source: string,
+/**
+ * The agent.
+ */
+agent: string,
+/**
+ * Each tool's name, and the JSON Schema of the arguments that its body gets, if known.
+ */
+tools: Array<[string, string | null]>, };
+
+/**
+ * A write that needs an operator.
+ */
+export type DeadLetter = {
+/**
+ * The intent's id. It names the tenant too.
+ */
+id: string,
+/**
+ * Its flow and caller.
+ */
+flow: FlowRef,
+/**
+ * The call's id in the flow.
+ */
+callId: string,
+/**
+ * The tool.
+ */
+tool: string,
+/**
+ * The arguments that it got, without secrets; null once pruned.
+ */
+args: JsonValue,
+/**
+ * The key that it got.
+ */
+idempotencyKey: string,
+/**
+ * A call that has reported nothing is `unknown`, whether it still runs or its process died.
+ */
+status: Status,
+/**
+ * What went wrong.
+ */
+error: string | null,
+/**
+ * When it last changed.
+ */
+since: number,
+/**
+ * Whether `args` are whole, so that it can be run again from them.
+ */
+hasWholeArgs: boolean, };
+
+/**
+ * The answer to a proposal. Show the model `feedback`, and keep `reason` for operators.
+ */
+export type Decision = {
+/**
+ * What may happen.
+ */
+verdict: Verdict,
+/**
+ * Why, for programs.
+ */
+code: Code,
+/**
+ * Why, for operators. It may quote facts, so keep it from the model.
+ */
+reason: string,
+/**
+ * What the model may be told.
+ */
+feedback: string,
+/**
+ * What each layer and rule read, if that was asked for.
+ */
+trace?: Array<TraceStep>, };
+
+/**
+ * Gives journal entries as lines of JSON, flow by flow.
+ */
+export type Export = {
+/**
+ * Only this tenant's.
+ */
+tenant?: string,
+/**
+ * Only this flow's, in `tenant` or else among the flows that have none.
+ */
+dfid?: string, };
+
+/**
+ * A command has failed. A proposal that is refused has not: it gets a decision.
+ */
+export type Failure = {
+/**
+ * What kind of failure.
+ */
+code: FailureCode,
+/**
+ * One line that names the cause.
+ */
+message: string,
+/**
+ * The mistakes in a file.
+ */
+problems: Array<Problem>, };
+
+/**
+ * The kinds of failure.
+ */
+export type FailureCode = "INVALID_POLICY" | "INVALID_CONTEXT" | "BAD_REQUEST" | "NOT_FOUND" | "FORBIDDEN" | "TOO_LATE" | "STORE_BUSY" | "STORE_UNAVAILABLE" | "KERNEL_FAULT";
+
+/**
+ * A live fact. With neither value nor error, there is no such record.
+ */
+export type Fetched = {
+/**
+ * The collection.
+ */
+collection: string,
+/**
+ * The record's key.
+ */
+key: string,
+/**
+ * The record.
+ */
+value?: string,
+/**
+ * Why the lookup failed.
+ */
+error?: string, };
+
+/**
+ * What an operator can say of a dead letter.
+ */
+export type Finding = "succeeded" | "failed" | "notRun" | "retry";
+
+/**
+ * Why a host refuses a call by itself.
+ */
+export type Flaw = {
+/**
+ * `INVALID_ARGS`, `TOO_LARGE`, `NOT_PERMITTED` or `KERNEL_FAULT`.
+ */
+code: Code,
+/**
+ * The model is told this too.
+ */
+message: string, };
+
+/**
+ * One conversation or job, and who acts in it.
+ */
+export type FlowRef = {
+/**
+ * Who proposes.
+ */
+caller: Caller,
+/**
+ * The flow's id within its tenant.
+ */
+dfid: string,
+/**
+ * The flows that it descends from, its parent last.
+ */
+ancestors?: Array<string>, };
+
+/**
+ * Reads one approval, answered or not.
+ */
+export type GetApproval = {
+/**
+ * Its id.
+ */
+id: string, };
+
+/**
+ * Asks whether an agent is known, not suspended, and built for a version that its contract offers.
+ */
+export type Handshake = {
+/**
+ * The agent and its version.
+ */
+caller: Caller, };
+
+/**
+ * Notes that the user has spoken, which gives the model new tries.
+ */
+export type Input = {
+/**
+ * The flow.
+ */
+flow: FlowRef,
+/**
+ * What the user said. Only its digest is kept.
+ */
+text: string, };
+
+/**
+ * The claim to run one call.
+ */
+export type Intent = {
+/**
+ * Names the call to operators.
+ */
+id: string,
+/**
+ * For the tool to pass on to systems that drop repeats. Every attempt has the same.
+ */
+idempotencyKey: string,
+/**
+ * Counted from 1.
+ */
+attempt: number,
+/**
+ * When the tool's `ttl` ends.
+ */
+expiresAt?: number, };
+
+/**
+ * A command, with all that the host has fetched for it so far.
+ */
+export type Job = {
+/**
+ * What to do.
+ */
+command: Command,
+/**
+ * For a command that answers in pages: the `next` of the page before.
+ */
+cursor?: string,
+/**
+ * The live facts that it has asked for.
+ */
+facts?: Array<Fetched>,
+/**
+ * The rows for each read that it has asked for, in that order.
+ */
+rows?: Array<Array<Row>>, };
+
+export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
+
+/**
+ * The layers of a decision, in order.
+ */
+export type Layer = "identity" | "schema" | "facts" | "rules" | "limits" | "approval";
+
+/**
+ * Lists the approvals that wait for an answer.
+ */
+export type ListApprovals = {
+/**
+ * Left out, every tenant's.
+ */
+tenant?: string, };
+
+/**
+ * Lists the writes that failed, or whose outcome is not known.
+ */
+export type ListDeadLetters = {
+/**
+ * Left out, every tenant's.
+ */
+tenant?: string, };
+
+/**
+ * Lists the stored records of a collection.
+ */
+export type ListFacts = {
+/**
+ * As given to `PutFacts`.
+ */
+tenant?: string,
+/**
+ * The collection.
+ */
+collection: string, };
+
+/**
+ * Lists a policy's rules and limits.
+ */
+export type ListRules = {
+/**
+ * The policy.
+ */
+handle: number,
+/**
+ * Its text, for lines.
+ */
+source: string, };
+
+/**
+ * Lists the writes of a flow that succeeded, oldest first.
+ */
+export type ListUndo = {
+/**
+ * The flow.
+ */
+flow: FlowRef, };
+
+/**
+ * Compiles a policy. The host picks the handle, so that it can load the same again after a trap.
+ */
+export type Load = {
+/**
+ * A small number that is not in use.
+ */
+handle: number,
+/**
+ * YAML or JSON.
+ */
+source: string,
+/**
+ * More collections for the Context Store, as YAML or JSON.
+ */
+context?: string,
+/**
+ * Collections that the application looks up, besides those under `live_facts`.
+ */
+liveFacts: Array<string>, };
+
+/**
+ * Keeps the gate's policy in the store, so that the journal can be decided again.
+ */
+export type Open = Record<symbol, never>;
+
+/**
+ * What became of a call.
+ */
+export type Outcome = {
+/**
+ * How it ended.
+ */
+status: Status,
+/**
+ * What it returned, as rules read it.
+ */
+result?: string,
+/**
+ * What a host needs besides, to give the same reply again. It is kept for writes only.
+ */
+reply?: string,
+/**
+ * What went wrong.
+ */
+error?: string,
+/**
+ * With `suspended`: the token that may enter the claim again.
+ */
+resume?: string, };
+
+/**
+ * A part of a long answer.
+ */
+export type Page<T> = {
+/**
+ * It may be empty and still have a next.
+ */
+items: Array<T>,
+/**
+ * The job's cursor for the next page.
+ */
+next: string | null, };
+
+/**
+ * A compiled policy.
+ */
+export type PolicyInfo = {
+/**
+ * Names everything in it that decides. Comments, layout, scenarios and settings are left out.
+ */
+digest: string,
+/**
+ * The agents' ids.
+ */
+agents: Array<string>,
+/**
+ * The tools' names.
+ */
+tools: Array<string>,
+/**
+ * Strings that a check can send by position.
+ */
+names: Array<string>,
+/**
+ * If not, a check can spare the clock.
+ */
+readsTime: boolean,
+/**
+ * Whether a gate needs a key for secret arguments.
+ */
+hasSecrets: boolean,
+/**
+ * The collections that the application must look up.
+ */
+liveFacts: Array<string>,
+/**
+ * The scenarios in the file.
+ */
+scenarios: Array<Scenario>,
+/**
+ * How `dimgate run` runs them.
+ */
+settings: Settings, };
+
+/**
+ * A mistake in a file.
+ */
+export type Problem = {
+/**
+ * What is wrong.
+ */
+message: string,
+/**
+ * What to do about it.
+ */
+help: string | null,
+/**
+ * The way to the value, such as `tools.refund.rules[0]`.
+ */
+path: string | null,
+/**
+ * Counted from 1.
+ */
+line: number | null,
+/**
+ * Counted from 1, in characters.
+ */
+column: number | null, };
+
+/**
+ * Erases the arguments, results and facts of what is older than a time. The last page has the result.
+ */
+export type Prune = {
+/**
+ * The time.
+ */
+before: number, };
+
+/**
+ * The result of `Prune`.
+ */
+export type Pruned = {
+/**
+ * Journal entries that lost their payloads.
+ */
+entries: number,
+/**
+ * Records that lost theirs.
+ */
+records: number, };
+
+/**
+ * Writes records of the collections under `stored_facts`, all or none, and answers how many.
+ */
+export type PutFacts = {
+/**
+ * Left out, the records serve every tenant that has none of its own under a key.
+ */
+tenant?: string,
+/**
+ * YAML or JSON: `{collection: {key: record}}`. A null record is deleted.
+ */
+facts: string, };
+
+/**
+ * A read that no commit checks.
+ */
+export type Read = { "get": {
+/**
+ * Where to look.
+ */
+table: Table,
+/**
+ * The keys.
+ */
+keys: Array<string>, } } | { "scan": {
+/**
+ * Where to look.
+ */
+table: Table,
+/**
+ * Every key is greater than this.
+ */
+after: string,
+/**
+ * Every key is less than this.
+ */
+before: string,
+/**
+ * The most rows to give.
+ */
+limit: number, } };
+
+/**
+ * Reads a file of scenarios for a policy.
+ */
+export type ReadScenarios = {
+/**
+ * The policy.
+ */
+handle: number,
+/**
+ * YAML or JSON.
+ */
+source: string, };
+
+/**
+ * A decision that replay did not confirm.
+ */
+export type Redecision = {
+/**
+ * The entry's key.
+ */
+entry: string,
+/**
+ * Its tool, if the entry can be read.
+ */
+tool: string | null,
+/**
+ * Its code, likewise.
+ */
+was: Code | null,
+/**
+ * The code that it gets now, if any.
+ */
+now: Code | null,
+/**
+ * The new decision's reason, or why there is none.
+ */
+reason: string, };
+
+/**
+ * Decides journalled proposals again, each from the facts, totals and time that it met.
+ */
+export type Replay = {
+/**
+ * The handle of a policy to use in place of the one that each entry names.
+ */
+policy?: number, };
+
+/**
+ * The result of `Replay` for one page of the journal.
+ */
+export type Replayed = {
+/**
+ * Decisions that came out with the same code.
+ */
+agreed: number,
+/**
+ * Those that came out with another.
+ */
+changed: Array<Redecision>,
+/**
+ * Those that cannot be decided again.
+ */
+notReplayable: Array<Redecision>, };
+
+/**
+ * The first line of the answer to a batch. One line follows for the value of each key in `put`,
+ * `append` and `erase`, in that order; as JSON strings they would all need escaping.
+ */
+export type Reply = {
+/**
+ * What to check and write.
+ */
+commit: Commit,
+/**
+ * One for each job.
+ */
+steps: Array<Step>, };
+
+/**
+ * A person's answer.
+ */
+export type Resolution = {
+/**
+ * What they chose.
+ */
+type: Choice,
+/**
+ * Who they are.
+ */
+by: string,
+/**
+ * Their roles.
+ */
+roles: Array<string>,
+/**
+ * Why, for the journal.
+ */
+why?: string,
+/**
+ * With `reject`: what the model is told.
+ */
+message?: string,
+/**
+ * With `edit`: the new arguments, whole.
+ */
+args?: string,
+/**
+ * With `edit`: the tool. Any other than the one asked about gets the call rejected.
+ */
+tool?: string, };
+
+/**
+ * Answers an approval. The first answer stands.
+ */
+export type Resolve = {
+/**
+ * The approval.
+ */
+id: string,
+/**
+ * The answer.
+ */
+resolution: Resolution,
+/**
+ * Names an answer that a framework may deliver again. It then answers no second question of the flow.
+ */
+once?: string, };
+
+/**
+ * A record or a journal entry.
+ */
+export type Row = {
+/**
+ * Printable ASCII.
+ */
+key: string,
+/**
+ * The token of the commit that wrote it.
+ */
+version: string,
+/**
+ * One line of text, opaque to the store.
+ */
+value: string, };
+
+/**
+ * A rule or a limit.
+ */
+export type RuleInfo = {
+/**
+ * As in a trace.
+ */
+path: string,
+/**
+ * Its text or name.
+ */
+check: string,
+/**
+ * Counted from 1.
+ */
+line: number | null, };
+
+/**
+ * A decision, and what follows from it.
+ */
+export type Ruling = {
+/**
+ * The decision.
+ */
+decision: Decision,
+/**
+ * Set if the tool must run now.
+ */
+intent?: Intent,
+/**
+ * Set if the tool must get other arguments than were sent: with defaults, or as approved.
+ */
+args?: string,
+/**
+ * Set if the call has run before.
+ */
+replay?: Outcome,
+/**
+ * Set if the call waits for a person.
+ */
+approval?: Approval,
+/**
+ * Whether `approval` is new, so that nobody can have seen it yet.
+ */
+asked: boolean,
+/**
+ * Whether the model has used up its tries, unless another call of this turn goes through.
+ */
+exhausted: boolean, };
+
+/**
+ * One example.
+ */
+export type Scenario = {
+/**
+ * Its name.
+ */
+label: string,
+/**
+ * Free text.
+ */
+notes: string | null,
+/**
+ * Who proposes.
+ */
+caller: Caller,
+/**
+ * The time at its start, if it fixes one.
+ */
+now: number | null,
+/**
+ * Records that stand in for live and stored facts: `{collection: {key: record}}`.
+ */
+facts: JsonValue,
+/**
+ * What an agent is shown. It is set if an agent, and not `steps`, makes the proposal.
+ */
+task: Task | null,
+/**
+ * Calls that are written out.
+ */
+steps: Array<ScenarioStep>,
+/**
+ * The verdict of the last call.
+ */
+expected: Verdict,
+/**
+ * Its code, if the scenario names one.
+ */
+code: Code | null, };
+
+/**
+ * A call in a scenario.
+ */
+export type ScenarioStep = {
+/**
+ * The tool.
+ */
+tool: string,
+/**
+ * Its arguments.
+ */
+args: JsonValue,
+/**
+ * What it returns if it is accepted.
+ */
+result: JsonValue,
+/**
+ * The model's confidence.
+ */
+confidence: number | null,
+/**
+ * The time that passes before it.
+ */
+after: number | null,
+/**
+ * What a person answers if it escalates.
+ */
+approval: Choice | null,
+/**
+ * Its verdict, if the step names one.
+ */
+expected: Verdict | null, };
+
+/**
+ * Fixes where every chain stands. The last page has the result.
+ */
+export type Seal = Record<symbol, never>;
+
+/**
+ * The result of `Seal`.
+ */
+export type Sealed = {
+/**
+ * Keep this outside the store.
+ */
+digest: string,
+/**
+ * The chains that it covers.
+ */
+flows: number, };
+
+/**
+ * Stops an agent, or lets it go on.
+ */
+export type SetAgent = {
+/**
+ * The agent.
+ */
+agent: string,
+/**
+ * Left out, the switch is for every tenant.
+ */
+tenant?: string,
+/**
+ * True stops it.
+ */
+suspended: boolean,
+/**
+ * Who did it.
+ */
+by?: string,
+/**
+ * Why.
+ */
+why?: string, };
+
+/**
+ * The parts of a policy file that only `dimgate run` reads.
+ */
+export type Settings = {
+/**
+ * `database.db_path`, relative to the file.
+ */
+store: string | null,
+/**
+ * `simulation.run_id`.
+ */
+runId: string | null,
+/**
+ * Whether `llm_defaults.provider` is `mock`.
+ */
+mock: boolean,
+/**
+ * `llm_defaults.model`.
+ */
+model: string | null,
+/**
+ * `llm_defaults.base_url`.
+ */
+baseUrl: string | null,
+/**
+ * `llm_defaults.temperature`.
+ */
+temperature: number | null,
+/**
+ * `llm_defaults.timeout`, in seconds.
+ */
+timeout: number | null, };
+
+/**
+ * Reports what became of a claim.
+ */
+export type Settle = {
+/**
+ * The flow.
+ */
+flow: FlowRef,
+/**
+ * The call.
+ */
+callId: string,
+/**
+ * The intent's attempt. Left out, it is the current one.
+ */
+attempt?: number,
+/**
+ * What happened.
+ */
+outcome: Outcome,
+/**
+ * The arguments, if the policy has secrets: without them the outcome cannot be scrubbed, and its
+ * result and error are not kept.
+ */
+args?: string, };
+
+/**
+ * Takes a call off the dead-letter list.
+ */
+export type SettleLetter = {
+/**
+ * The intent's id.
+ */
+id: string,
+/**
+ * What the operator found.
+ */
+finding: Finding,
+/**
+ * With `succeeded`: the result that repeats of the call will get.
+ */
+result?: string,
+/**
+ * Who found it.
+ */
+by: string,
+/**
+ * Why, for the journal.
+ */
+why?: string, };
+
+/**
+ * The answer to `Settle`.
+ */
+export type Settled = {
+/**
+ * The claim was no longer open, so the outcome was journalled and changed nothing.
+ */
+late: boolean, };
+
+/**
+ * A command that the kernel answers at once.
+ */
+export type Setup = { "load": Load } | { "unload": Unload } | { "trace": Trace } | { "compareTools": CompareTools } | { "readScenarios": ReadScenarios } | { "listRules": ListRules };
+
+/**
+ *The answer to each [`Setup`], under the same name.
+ */
+export type SetupAnswer = { "load": PolicyInfo } | { "unload": null } | { "trace": Decision } | { "compareTools": ToolReport } | { "readScenarios": Array<Scenario> } | { "listRules": Array<RuleInfo> };
+
+/**
+ * Runs a scenario apart from all real flows and budgets. No tool runs; everything is journalled.
+ */
+export type Simulate = {
+/**
+ * Running a scenario again under this id and the same policy gives the stored answer.
+ */
+simulationId: string,
+/**
+ * What to run. A task is put to the mock agent.
+ */
+scenario: Scenario, };
+
+/**
+ * What happened in a scenario.
+ */
+export type Simulated = {
+/**
+ * The flow in the journal.
+ */
+dfid: string,
+/**
+ * Each call that was made.
+ */
+calls: Array<SimulatedCall>,
+/**
+ * Whether every verdict and code was the expected one.
+ */
+passed: boolean,
+/**
+ * Whether this is the stored answer of an earlier run.
+ */
+replayed: boolean, };
+
+/**
+ * One call in a scenario.
+ */
+export type SimulatedCall = {
+/**
+ * The tool.
+ */
+tool: string,
+/**
+ * Its arguments, without secrets.
+ */
+args: JsonValue,
+/**
+ * The agent's own reason, if an agent proposed it.
+ */
+rationale: string | null,
+/**
+ * The decision, with its trace.
+ */
+decision: Decision, };
+
+/**
+ * How a call ended.
+ */
+export type Status = "succeeded" | "failed" | "notRun" | "unknown" | "suspended";
+
+/**
+ * How far a job got.
+ */
+export type Step = { "needFacts": Array<[string, string]> } | { "needRows": Read } | { "done": Answer } | { "failed": Failure };
+
+/**
+ * Decides a call. ACCEPT with an intent obliges the host to run it and to settle it.
+ */
+export type Submit = {
+/**
+ * The flow.
+ */
+flow: FlowRef,
+/**
+ * Names the call within its tenant, agent and flow.
+ */
+callId: string,
+/**
+ * The tool's name.
+ */
+tool: string,
+/**
+ * The arguments that the tool would get.
+ */
+args: string,
+/**
+ * The model's own arguments, if the host has parsed them into `args`. They identify the call,
+ * since a parser's defaults can differ each time.
+ */
+proposed?: string,
+/**
+ * The tool's own JSON Schema. It checks `args` and fills in their defaults, before the policy's does.
+ */
+schema?: string,
+/**
+ * Set if the host already knows that the call cannot run. It is journalled all the same.
+ */
+flaw?: Flaw,
+/**
+ * The model's confidence, from 0 to 1.
+ */
+confidence?: number,
+/**
+ * When the time to live started.
+ */
+proposedAt?: number,
+/**
+ * Names the model turn. Only calls that have one count toward exhaustion.
+ */
+turn?: string,
+/**
+ * Names the user's last message. A new one acts like `Input`.
+ */
+input?: string,
+/**
+ * Equal for calls that were proposed before any of them could start, and so are not retries of
+ * each other. A turn serves as one.
+ */
+wave?: string,
+/**
+ * Enters a suspended claim again, if it is the token that suspended it.
+ */
+resume?: string,
+/**
+ * Decides an open claim again, just before it is run after a wait. A refusal gives the claim up.
+ */
+confirm?: boolean,
+/**
+ * The id of the call that this one compensates.
+ */
+undoes?: string,
+/**
+ * Whether the decision should carry a trace.
+ */
+trace?: boolean, };
+
+/**
+ * A store has two tables.
+ */
+export type Table = "records" | "journal";
+
+/**
+ * All that an agent sees of a scenario.
+ */
+export type Task = {
+/**
+ * The input.
+ */
+idleResources: JsonValue,
+/**
+ * Whether it is told to believe the input's labels.
+ */
+trustInputLabels: boolean,
+/**
+ * Whether to show its prompt with and without the mission.
+ */
+showMissionDemo: boolean, };
+
+/**
+ * Where a policy and an application's tools differ.
+ */
+export type ToolReport = {
+/**
+ * Rules that read what a tool's schema lacks.
+ */
+problems: Array<Problem>,
+/**
+ * Tools that the agent can never call.
+ */
+onlyInCode: Array<string>,
+/**
+ * Tools that the policy grants and the application lacks.
+ */
+onlyInPolicy: Array<string>,
+/**
+ * Whether any of the tools has limits per flow or history rules.
+ */
+needsFlowId: boolean, };
+
+/**
+ * A stateless check whose decision carries a trace.
+ */
+export type Trace = {
+/**
+ * The policy.
+ */
+handle: number,
+/**
+ * Who proposes.
+ */
+caller: Caller,
+/**
+ * The tool's name.
+ */
+tool: string,
+/**
+ * Its arguments.
+ */
+args: string,
+/**
+ * The model's confidence, from 0 to 1.
+ */
+confidence?: number,
+/**
+ * The time.
+ */
+now: number, };
+
+/**
+ * One check on the way to a decision.
+ */
+export type TraceStep = {
+/**
+ * The layer that made it.
+ */
+layer: Layer,
+/**
+ * What was checked: a rule's text, or a few words.
+ */
+check: string,
+/**
+ * Where the policy states it, such as `tools.refund.rules[0].require`.
+ */
+path: string | null,
+/**
+ * What it found.
+ */
+outcome: Verdict,
+/**
+ * The text of each thing that it read, with the value.
+ */
+reads: Array<[string, string]>, };
+
+/**
+ * A write that succeeded, and the call that undoes it.
+ */
+export type UndoStep = {
+/**
+ * The write's id.
+ */
+id: string,
+/**
+ * Its agent.
+ */
+agent: string,
+/**
+ * Its tool.
+ */
+tool: string,
+/**
+ * The compensating tool and its arguments.
+ */
+undo: [string, JsonValue] | null,
+/**
+ * Set if the tool names a compensation that cannot be made.
+ */
+error: string | null, };
+
+/**
+ * Frees the policy and the gate's cache under a handle.
+ */
+export type Unload = {
+/**
+ * As given to `Load` or `Batch`.
+ */
+handle: number, };
+
+/**
+ * What may happen to a proposal.
+ */
+export type Verdict = "ACCEPT" | "REJECT" | "ESCALATE";
+
+/**
+ * The result of `Verify`.
+ */
+export type Verified = {
+/**
+ * The chains seen.
+ */
+flows: number,
+/**
+ * The entries seen.
+ */
+entries: number,
+/**
+ * Those that have lost their payloads to `Prune`.
+ */
+pruned: number,
+/**
+ * The faults found. The journal is whole if there are none.
+ */
+faultCount: number,
+/**
+ * The first of them: the entry's key, and what is wrong.
+ */
+faults: Array<[string, string]>, };
+
+/**
+ * Checks every chain. The last page has the result.
+ */
+export type Verify = {
+/**
+ * A digest from `Seal`, whose entries must all still be there.
+ */
+seal?: string, };
