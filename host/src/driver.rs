@@ -11,7 +11,7 @@ use crate::runtime::{Instance, answer_to};
 use crate::store::{Change, Store, random_id};
 use crate::{Error, Policy, PolicyOptions};
 
-pub(crate) type Clock = Box<dyn Fn() -> Millis + Send + Sync>;
+pub(crate) type Clock = Box<dyn Fn() -> Option<Millis> + Send + Sync>;
 
 pub(crate) struct Driver {
     pub(crate) store: Box<dyn Store>,
@@ -59,7 +59,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Driver {
     pub(crate) fn now(&self) -> Millis {
-        self.clock.as_ref().map_or_else(|| self.store.now(), |clock| clock())
+        self.clock.as_ref().and_then(|clock| clock()).unwrap_or_else(|| self.store.now())
     }
 
     /// The same for calls that are proposed before any batch can have released one of them.

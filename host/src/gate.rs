@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::driver::{Clock, Driver, Turns};
 use crate::facts::{FactError, LiveFacts, Lookup};
-use crate::protocol::{Caller, FailureCode, FlowRef, Millis, Open, Scenario, Simulate, Simulated};
+use crate::protocol::{Caller, FailureCode, FlowRef, Millis, Open, Scenario, Settle, Settled, Simulate, Simulated};
 use crate::store::{self, Store};
 use crate::{Error, Flow, Policy};
 
@@ -77,6 +77,11 @@ impl Gate {
         self.driver.now()
     }
 
+    /// Reports an outcome by the call's id, for a caller that does not have the [`Intent`](crate::Intent).
+    pub fn settle(&self, report: Settle) -> Result<Settled, Error> {
+        self.driver.ask(report)
+    }
+
     /// Runs a scenario apart from all real flows and budgets. No tool runs.
     pub fn simulate(&self, simulation_id: &str, scenario: &Scenario) -> Result<Simulated, Error> {
         self.driver.ask(Simulate { simulation_id: simulation_id.into(), scenario: scenario.clone() })
@@ -118,6 +123,11 @@ impl GateBuilder {
 
     /// Milliseconds since 1970, in place of the store's time.
     pub fn clock(self, clock: impl Fn() -> Millis + Send + Sync + 'static) -> Self {
+        self.optional_clock(move || Some(clock()))
+    }
+
+    /// Like [`clock`](Self::clock), with the store's time whenever it gives none.
+    pub fn optional_clock(self, clock: impl Fn() -> Option<Millis> + Send + Sync + 'static) -> Self {
         Self { clock: Some(Box::new(clock)), ..self }
     }
 
