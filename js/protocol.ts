@@ -104,6 +104,72 @@ export const SQLITE_WRITES = {
   "version": "SELECT version FROM dimgate_records WHERE key = ?"
 } as const;
 
+export const POSTGRES = {
+  "connect": "",
+  "create": "BEGIN ISOLATION LEVEL READ COMMITTED;\nSET LOCAL lock_timeout = '10s';\nSELECT pg_advisory_xact_lock(hashtext('dimgate'), 0);\nDO $create$ BEGIN\nIF EXISTS (SELECT FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'dimgate_format') THEN\n    RETURN;\nEND IF;\nCREATE TABLE dimgate_format (format integer NOT NULL);\nCREATE TABLE dimgate_records (key text COLLATE \"C\" PRIMARY KEY, version text NOT NULL, value text NOT NULL);\nCREATE TABLE dimgate_journal (key text COLLATE \"C\" PRIMARY KEY, version text NOT NULL, value text NOT NULL);\nINSERT INTO dimgate_format VALUES (1);\n\n-- Plans are kept, and one made while a table was small must not scan it once it is large.\nCREATE FUNCTION dimgate_commit(change jsonb, attempt jsonb) RETURNS text\nLANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $commit$\nDECLARE\n    token text := change->>'token';\n    deadline timestamptz := clock_timestamp() + (attempt->>'wait')::float8 * interval '1 ms';\n    -- Advisory locks of this class are this store's alone.\n    class integer := 'dimgate_records'::regclass::oid::integer;\n    locks integer[];\n    lock integer;\n    entry jsonb;\n    fresh json;\n    done boolean := false;\nBEGIN\n    -- A lock is a key's hash, negated if exclusive. Lock 1 is the whole store's.\n    locks := ARRAY(\n        SELECT min(id) FROM (\n            SELECT 1\n            UNION ALL SELECT jsonb_array_elements_text(attempt->'locks')::integer\n            UNION ALL SELECT sign * (hashtext(key) & 2147483647 | 2) FROM (\n                SELECT 1, jsonb_array_elements(change->'expect')->>0\n                UNION ALL SELECT -1, jsonb_array_elements(change->'put')->>0\n                UNION ALL SELECT -1, jsonb_array_elements_text(change->'delete')\n                UNION ALL SELECT -1, jsonb_array_elements(change->'erase')->>0\n                UNION ALL SELECT -1, change#>>'{append,0,0}'\n            ) AS keys (sign, key) WHERE key IS NOT NULL\n        ) AS wanted (id) GROUP BY abs(id) ORDER BY abs(id));\n    -- The server's table of locks has a fixed size.\n    IF locks[1] = -1 OR cardinality(locks) > 4 * current_setting('max_locks_per_transaction')::integer THEN\n        locks := '{-1}';\n    END IF;\n\n    <<try>> BEGIN\n        -- At a higher level, the snapshot would be older than the locks.\n        EXIT try WHEN current_setting('transaction_isolation') <> 'read committed';\n        FOREACH lock IN ARRAY locks LOOP\n            CONTINUE WHEN CASE WHEN lock < 0 THEN pg_try_advisory_xact_lock(class, -lock)\n                ELSE pg_try_advisory_xact_lock_shared(class, lock) END;\n            -- Waiting out of order could deadlock.\n            EXIT try WHEN (attempt->'holding')::boolean;\n            PERFORM set_config('lock_timeout',\n                greatest(1, ceil(1000 * extract(epoch FROM deadline - clock_timestamp())))::text, true);\n            PERFORM CASE WHEN lock < 0 THEN pg_advisory_xact_lock(class, -lock)\n                ELSE pg_advisory_xact_lock_shared(class, lock) END;\n        END LOOP;\n        PERFORM set_config('lock_timeout', greatest(1, (attempt->>'wait')::bigint)::text, true),\n            -- A host that freezes must not keep its locks.\n            set_config('idle_in_transaction_session_timeout', '10s', true),\n            set_config('synchronous_commit',\n                CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true);\n\n        IF (attempt->'resent')::boolean THEN\n            done := EXISTS (SELECT FROM dimgate_journal WHERE key = change#>>'{append,0,0}' AND version = token)\n                OR EXISTS (SELECT FROM dimgate_records WHERE key = change#>>'{put,0,0}' AND version = token);\n            EXIT try WHEN done;\n        END IF;\n\n        SELECT json_agg(json_build_array(expected->>0, to_json(stored)) ORDER BY place) INTO fresh\n        FROM jsonb_array_elements(change->'expect') WITH ORDINALITY AS expect (expected, place)\n        LEFT JOIN LATERAL (SELECT * FROM dimgate_records WHERE key = expected->>0 LIMIT 1) AS stored ON true\n        WHERE stored.version IS DISTINCT FROM expected->>1;\n        EXIT try WHEN fresh IS NOT NULL;\n\n        -- Row by row, so that a change that only checks needs no right to write.\n        FOR entry IN SELECT jsonb_array_elements(change->'put') LOOP\n            INSERT INTO dimgate_records VALUES (entry->>0, token, entry->>1)\n            ON CONFLICT (key) DO UPDATE SET version = excluded.version, value = excluded.value;\n        END LOOP;\n        FOR entry IN SELECT jsonb_array_elements(change->'delete') LOOP\n            DELETE FROM dimgate_records WHERE key = entry#>>'{}';\n        END LOOP;\n        FOR entry IN SELECT jsonb_array_elements(change->'append') LOOP\n            INSERT INTO dimgate_journal VALUES (entry->>0, token, entry->>1);\n        END LOOP;\n        FOR entry IN SELECT jsonb_array_elements(change->'erase') LOOP\n            UPDATE dimgate_journal SET value = entry->>1 WHERE key = entry->>0;\n        END LOOP;\n        done := true;\n    END try;\n    RETURN json_build_object('done', done, 'fresh', fresh, 'locks', CASE WHEN done THEN '{}' ELSE locks END,\n        'now', floor(1000 * extract(epoch FROM clock_timestamp()))::bigint);\nEND $commit$;\nEND $create$;\nCOMMIT;",
+  "exists": "SELECT count(to_regclass('dimgate_format'))",
+  "format": "SELECT format::bigint FROM dimgate_format",
+  "get": "SELECT key, version, value FROM dimgate_{table} WHERE key = ANY ($1)",
+  "scan": "SELECT key, version, value FROM dimgate_{table} WHERE key > $1 AND key < $2 ORDER BY key LIMIT $3"
+} as const;
+
+export const POSTGRES_WRITES = {
+  "attempt": "SELECT dimgate_commit($1::text::jsonb, $2::text::jsonb)",
+  "begin": "BEGIN ISOLATION LEVEL READ COMMITTED",
+  "restart": "ROLLBACK AND CHAIN"
+} as const;
+
+export const POSTGRES_SETTINGS = [
+  [
+    "host",
+    "PGHOST"
+  ],
+  [
+    "port",
+    "PGPORT"
+  ],
+  [
+    "dbname",
+    "PGDATABASE"
+  ],
+  [
+    "user",
+    "PGUSER"
+  ],
+  [
+    "password",
+    "PGPASSWORD"
+  ],
+  [
+    "options",
+    "PGOPTIONS"
+  ],
+  [
+    "application_name",
+    "PGAPPNAME"
+  ],
+  [
+    "connect_timeout",
+    "PGCONNECT_TIMEOUT"
+  ],
+  [
+    "sslmode",
+    "PGSSLMODE"
+  ],
+  [
+    "sslrootcert",
+    "PGSSLROOTCERT"
+  ],
+  [
+    "sslcert",
+    "PGSSLCERT"
+  ],
+  [
+    "sslkey",
+    "PGSSLKEY"
+  ]
+] as const;
+
 /**
  *The answer to each [`Command`], under the same name.
  */

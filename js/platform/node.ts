@@ -35,7 +35,7 @@ export async function openStore(location: string | undefined, options: StoreOpti
   }
   const scheme = location?.match(/^([^/]*):\/\//)?.[1];
   if (scheme === "postgres" || scheme === "postgresql")
-    throw new DimgateError("BAD_REQUEST", "PostgreSQL is not built yet");
+    return (await import("../store/postgres.js")).PostgresStore.open(location as string, options);
   if (scheme !== undefined || location === "") {
     throw new DimgateError(
       "BAD_REQUEST",

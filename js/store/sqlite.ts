@@ -1,11 +1,21 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Database, Statement } from "better-sqlite3";
-import { DimgateError, importing, messageOf } from "../errors.js";
+import { DimgateError, importing } from "../errors.js";
 import { BUSY_TIMEOUT, FORMAT, type Row, SQLITE, SQLITE_WRITES, type Table } from "../protocol.js";
-import { type Change, type Fresh, type Store, type StoreOptions, writes } from "./store.js";
+import { type Change, type Fresh, type Store, type StoreOptions, unavailable, writes } from "./store.js";
 
 /** A SQLite file, which the processes of one machine can share. Each commit is synced to disk. */
 export class SqliteStore implements Store {
@@ -77,7 +87,8 @@ export class SqliteStore implements Store {
       this.#sql("COMMIT").run();
     };
     await this.#patiently(attempt);
-    if (change.forget) await this.#patiently(() => this.database.exec(SQLITE_WRITES.forget));
+    // The change is committed, whatever comes of this.
+    if (change.forget) await this.#patiently(() => this.#forget()).catch(() => {});
   }
 
   /** Calls that finish in one turn of the event loop share a sync. */
@@ -85,16 +96,17 @@ export class SqliteStore implements Store {
     setImmediate(commit);
   }
 
-  /** From `PATH.key`. Linking a whole file into place lets one of two racing processes win. */
+  /** From `PATH.key`. */
   secretKey(): string {
     const path = `${this.path}.key`;
-    if (!existsSync(path)) {
-      const draft = `${path}.${randomBytes(8).toString("hex")}`;
-      createPrivate(draft, randomBytes(32).toString("hex"));
-      unlessThere(() => linkSync(draft, path));
-      rmSync(draft);
+    try {
+      if (!existsSync(path)) createKey(path);
+      const key = readFileSync(path, "utf8").trim();
+      if (key === "") throw new Error("the key file is empty");
+      return key;
+    } catch (error) {
+      throw unavailable(path, error);
     }
-    return readFileSync(path, "utf8").trim();
   }
 
   close(): void {
@@ -124,6 +136,10 @@ export class SqliteStore implements Store {
     for (const [key, value] of change.erase) this.#sql(SQLITE_WRITES.erase).run(value, key);
   }
 
+  #forget(): void {
+    if (this.#sql(SQLITE_WRITES.forget).pluck().get()) throw { code: "SQLITE_BUSY" };
+  }
+
   /** Runs `work` again while the file is locked. */
   async #patiently<T>(work: () => T): Promise<T> {
     for (const start = performance.now(); ; await sleep(1)) {
@@ -141,16 +157,25 @@ export class SqliteStore implements Store {
   }
 }
 
-function unavailable(path: string, cause: unknown): DimgateError {
-  if (cause instanceof DimgateError) return cause;
-  return new DimgateError("STORE_UNAVAILABLE", `the store ${path} cannot be used: ${messageOf(cause)}`, {
-    cause,
-  });
-}
-
 function createPrivate(path: string, text: string): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   writeFileSync(path, text, { flag: "wx", mode: 0o600, flush: true });
+}
+
+/** Linking a whole file into place lets one of two racing processes win. */
+function createKey(path: string): void {
+  const draft = `${path}.${randomBytes(8).toString("hex")}`;
+  createPrivate(draft, randomBytes(32).toString("hex"));
+  unlessThere(() => linkSync(draft, path));
+  rmSync(draft);
+  // The name has to outlive a power cut too. Windows cannot sync a folder.
+  if (process.platform === "win32") return;
+  const folder = openSync(dirname(path), "r");
+  try {
+    fsyncSync(folder);
+  } finally {
+    closeSync(folder);
+  }
 }
 
 /** Whether `create` made its file, and did not find it there. */

@@ -1,3 +1,4 @@
+import { DimgateError, messageOf } from "../errors.js";
 import type { Row, Table } from "../protocol.js";
 
 export type Awaitable<T> = T | Promise<T>;
@@ -51,4 +52,12 @@ export interface StoreOptions {
 /** If not, the change only checks. */
 export function writes(change: Change): boolean {
   return change.put.length + change.delete.length + change.append.length + change.erase.length > 0;
+}
+
+/** Why the store at `place` failed, unless that has a code already. */
+export function unavailable(place: string, cause: unknown): DimgateError {
+  if (cause instanceof DimgateError) return cause;
+  return new DimgateError("STORE_UNAVAILABLE", `the store ${place} cannot be used: ${messageOf(cause)}`, {
+    cause,
+  });
 }

@@ -1,14 +1,20 @@
 //! Where a gate keeps its records and its journal.
 
 mod memory;
+#[cfg(feature = "postgres")]
+mod postgres;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 
 pub use memory::MemoryStore;
+#[cfg(feature = "postgres")]
+pub use postgres::PostgresStore;
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteStore;
 
 use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::protocol::{Commit, FailureCode, Millis, Row, Table};
@@ -46,7 +52,7 @@ pub trait Store: Send + Sync {
 }
 
 /// One atomic change.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Change {
     /// The version of every row that it writes. No other change has it.
     pub token: String,
@@ -91,6 +97,9 @@ pub fn open(location: &str) -> Result<Box<dyn Store>, Error> {
         None => Ok(Box::new(SqliteStore::open(location)?)),
         #[cfg(not(feature = "sqlite"))]
         None => unsupported("a store in a file needs the `sqlite` feature of the crate `dimgate`"),
+        #[cfg(feature = "postgres")]
+        Some(("postgres" | "postgresql", _)) => Ok(Box::new(PostgresStore::open(location)?)),
+        #[cfg(not(feature = "postgres"))]
         Some(("postgres" | "postgresql", _)) => {
             unsupported("PostgreSQL needs the `postgres` feature of the crate `dimgate`")
         }

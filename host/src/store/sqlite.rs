@@ -1,13 +1,13 @@
 //! A store in a SQLite file, which the processes of one machine can share.
 
 use std::fmt::Display;
-use std::fs::{self, DirBuilder, OpenOptions};
+use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior, ffi};
 
 use super::{Again, Change, Fresh, Store, random_id};
 use crate::Error;
@@ -126,6 +126,11 @@ fn write(transaction: Transaction, change: &Change) -> rusqlite::Result<()> {
     transaction.commit()
 }
 
+fn forget(connection: &mut Connection) -> rusqlite::Result<()> {
+    let is_blocked = connection.query_row(SQLITE_WRITES.forget, [], |row| row.get(0))?;
+    if is_blocked { Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_BUSY), None)) } else { Ok(()) }
+}
+
 impl Store for SqliteStore {
     fn get(&self, table: Table, keys: &[String]) -> Result<Vec<Row>, Error> {
         self.patiently(|connection| keys.iter().filter_map(|key| get(connection, table, key).transpose()).collect())
@@ -157,7 +162,11 @@ impl Store for SqliteStore {
                 return write(transaction, &change).map(Ok);
             }
         })??;
-        if change.forget { self.patiently(|connection| connection.execute_batch(SQLITE_WRITES.forget)) } else { Ok(()) }
+        if change.forget {
+            // The change is committed, whatever comes of this.
+            _ = self.patiently(forget);
+        }
+        Ok(())
     }
 
     /// From `PATH.key`. Linking a whole file into place lets one of two racing processes win.
@@ -166,12 +175,16 @@ impl Store for SqliteStore {
         let create = || {
             let draft = path.with_added_extension(random_id());
             create_private(&draft, &(random_id() + &random_id()))?;
-            fs::hard_link(&draft, &path).or_else(ignore_existing).and(fs::remove_file(draft))
+            fs::hard_link(&draft, &path).or_else(ignore_existing).and(fs::remove_file(draft))?;
+            // The name has to outlive a power cut too, where a folder can be synced.
+            _ = path.parent().map(|folder| File::open(folder)?.sync_all());
+            Ok(())
         };
         let created = if path.exists() { Ok(()) } else { create() };
-        created
-            .and_then(|()| fs::read_to_string(&path))
-            .map(|key| Some(key.trim().into()))
-            .map_err(|error| unavailable(&path, error))
+        let key = created.and_then(|()| fs::read_to_string(&path)).map_err(|error| unavailable(&path, error))?;
+        match key.trim() {
+            "" => Err(unavailable(&path, "the key file is empty")),
+            key => Ok(Some(key.into())),
+        }
     }
 }

@@ -51,6 +51,9 @@ fn generate() -> String {
         ("FORMAT", json!(sql::FORMAT)),
         ("SQLITE", json!(sql::SQLITE)),
         ("SQLITE_WRITES", json!(sql::SQLITE_WRITES)),
+        ("POSTGRES", json!(sql::POSTGRES)),
+        ("POSTGRES_WRITES", json!(sql::POSTGRES_WRITES)),
+        ("POSTGRES_SETTINGS", json!(sql::POSTGRES_SETTINGS)),
     ];
     let constants = constants.map(|(name, value)| format!("export const {name} = {value:#} as const;\n"));
     let header =
