@@ -29,6 +29,14 @@ impl Output {
         writeln!(self.stdout, "{}", printable(text))
     }
 
+    /// One indented line for each field that has a value.
+    pub(crate) fn fields(
+        &mut self,
+        fields: impl IntoIterator<Item = (&'static str, Option<impl Display>)>,
+    ) -> io::Result<()> {
+        fields.into_iter().try_for_each(|(name, value)| value.map_or(Ok(()), |value| say!(self, "  {name:8}{value}")))
+    }
+
     /// For text that a hash covers: a file or a pipe gets its very bytes.
     pub(crate) fn verbatim(&mut self, text: &str) -> io::Result<()> {
         if self.is_terminal { self.line(text) } else { writeln!(self.stdout, "{text}") }

@@ -14,7 +14,8 @@ pub(crate) const MEMORY: &str = "memory";
 #[derive(clap::Args)]
 pub(crate) struct StoreOption {
     /// A SQLite file, a postgres:// URL or `memory`
-    #[arg(long = "store", value_name = "STORE", env = "DIMGATE_STORE", hide_env_values = true, global = true)]
+    #[arg(long = "store", value_name = "STORE", env = "DIMGATE_STORE", hide_env_values = true)]
+    #[arg(global = true, display_order = 99)]
     pub(crate) location: Option<String>,
 }
 

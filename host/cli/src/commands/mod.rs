@@ -1,10 +1,16 @@
 //! One module for each command.
 
+mod agent;
+mod approvals;
+mod audit;
 mod check;
+mod dead_letters;
 mod decide;
+mod facts;
 mod run;
 
 use crate::output::Output;
+use crate::store::StoreOption;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -14,6 +20,25 @@ pub(crate) enum Command {
     Check(check::Check),
     /// Read a JSON proposal from each input line, and write a decision for each
     Decide(decide::Decide),
+    /// List and answer the calls that wait for a person
+    Approvals(OnStore<approvals::Action>),
+    /// Stop an agent, or let it go on
+    Agent(OnStore<agent::Action>),
+    /// Check, export, replay and prune the journal
+    Audit(OnStore<audit::Action>),
+    /// List and settle the writes that failed, or whose outcome is unknown
+    DeadLetters(OnStore<dead_letters::Action>),
+    /// Keep records of the Context Store in the store
+    Facts(OnStore<facts::Action>),
+}
+
+/// An operator's command: one action on a store that exists.
+#[derive(clap::Args)]
+pub(crate) struct OnStore<Action: clap::Subcommand> {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    store: StoreOption,
 }
 
 impl Command {
@@ -22,6 +47,11 @@ impl Command {
             Self::Run(command) => command.execute(out),
             Self::Check(command) => command.execute(out),
             Self::Decide(command) => command.execute(out),
+            Self::Approvals(OnStore { action, store }) => action.execute(&store.existing()?.open()?, out),
+            Self::Agent(OnStore { action, store }) => action.execute(&store.existing()?.open()?, out),
+            Self::Audit(OnStore { action, store }) => action.execute(&store.existing()?.open()?, out),
+            Self::DeadLetters(OnStore { action, store }) => action.execute(&store.existing()?.open()?, out),
+            Self::Facts(OnStore { action, store }) => action.execute(store.existing()?, out),
         }
     }
 }

@@ -62,3 +62,10 @@ fn secret_arguments_need_no_key() {
     let sandbox = Sandbox::new().with("shop.yaml", &policy).with("scenarios.yaml", SMALL_REFUND);
     sandbox.run("check shop.yaml").exits(0).prints("1 of 1 scenario as expected");
 }
+
+#[test]
+fn an_empty_context_is_refused() {
+    let sandbox = Sandbox::new().with("failed.json", "\n").with("none.json", "{}");
+    sandbox.run("check shop.yaml --context failed.json").exits(2).notes("failed.json is empty");
+    sandbox.run("check shop.yaml --context none.json").exits(0);
+}

@@ -2,8 +2,10 @@
 
 #![cfg(test)]
 
+mod audit;
 mod check;
 mod decide;
+mod operator;
 mod run;
 mod sandbox;
 mod terminal;
