@@ -1,0 +1,135 @@
+// The gate as a permission hook: it decides calls, runs and settles the accepted, and pauses for the rest.
+
+import type { BaseMessage } from "@langchain/core/messages";
+import type { RunnableConfig } from "@langchain/core/runnables";
+import type { Caller } from "../check.js";
+import { DimgateError } from "../errors.js";
+import type { Gate } from "../gate.js";
+import { isFromModel, isFromUser, nameOf } from "../intercept/calls.js";
+import { intercept } from "../intercept/index.js";
+import type { Reply } from "../intercept/replies.js";
+import { type Parsed, zodOf } from "../intercept/tool.js";
+import { deliver, Question } from "./approval.js";
+import { asReply, type Guarded, runClaim, type Task } from "./claim.js";
+import { replayOf } from "./outcome.js";
+import { type Hold, Pause, Suspension } from "./pause.js";
+import { refusalReply } from "./refusal.js";
+import { jsonSchemaOf, Toolset } from "./toolset.js";
+
+/** What the application passed to `invoke`. It holds no graph state, which the model can influence. */
+export interface CallerConfig {
+  // biome-ignore lint/suspicious/noExplicitAny: as in LangChain's own config
+  configurable: Record<string, any>;
+  // biome-ignore lint/suspicious/noExplicitAny: only the application knows its type
+  context?: any;
+  metadata?: Record<string, unknown>;
+}
+
+export interface GuardOptions {
+  gate: Gate;
+  /** The agent's id in the policy. */
+  agent: string;
+  /** Who the agent acts for. It is read on every call and every resume. */
+  caller?: (config: CallerConfig) => Caller | PromiseLike<Caller>;
+  /** Whether a tool's exception becomes an error message for the model, as it does by default. */
+  handleToolErrors?: boolean;
+}
+
+export type Config = RunnableConfig & { context?: unknown };
+
+export class Guard {
+  readonly tools: Toolset;
+  readonly #options: GuardOptions;
+  /** Without a thread, a run is known by the model's first message in it. */
+  readonly #flowIds = new WeakMap<BaseMessage, string>();
+
+  constructor(options: GuardOptions) {
+    if (!options?.gate?.internals || typeof options.agent !== "string")
+      throw new DimgateError(
+        "BAD_REQUEST",
+        "the options need an `agent`, and a `gate` from `await createGate()`",
+      );
+    this.#options = options;
+    this.tools = new Toolset(options.gate, options.agent);
+  }
+
+  /** Gives one reply for each call, in order, or pauses the task once none of them is running. */
+  async run(calls: Guarded[], history: BaseMessage[], config: Config): Promise<Reply[]> {
+    const pause = Pause.of(config);
+    const work = this.#intercept(calls, history, config, pause);
+    const ends = await (pause?.during(work) ?? work);
+    const results = ends.map((end) => {
+      if (end.status === "rejected") throw end.reason;
+      return end.value;
+    });
+    const holds = results.filter((result) => result instanceof Question || result instanceof Suspension);
+    return pause && holds.length > 0 ? pause.raise(holds) : (results as Reply[]);
+  }
+
+  async #intercept(calls: Guarded[], history: BaseMessage[], config: Config, pause: Pause | undefined) {
+    config.signal?.throwIfAborted();
+    const threadId = String(config.configurable?.thread_id ?? "") || undefined;
+    const spoken = history.findLastIndex(isFromUser);
+    const dfid = threadId ?? this.#flowIdWithoutThread(history.slice(spoken + 1));
+    const { gate, agent, caller } = this.#options;
+    const { role, user, tenant, version } = (caller && (await caller(callerConfig(config)))) ?? {};
+    const task: Task = {
+      flow: gate.flow({ agent, dfid, role, user, tenant, version }),
+      pause,
+      signal: config.signal,
+      token: config.configurable?.checkpoint_ns || undefined,
+    };
+    const delivery = pause?.delivery;
+    const problems =
+      delivery && (await Promise.all(calls.map((call) => deliver(gate, dfid, call, delivery))));
+    const input = nameOf(history, spoken);
+    return intercept<Guarded, Reply | Hold>(calls, (call, parsed) => {
+      // With no thread to scope it, an id that a model made up must never find another call's outcome.
+      const callId = threadId ? call.key : crypto.randomUUID();
+      return decide(task, call, parsed, { callId, input, problem: problems?.[calls.indexOf(call)] });
+    });
+  }
+
+  #flowIdWithoutThread(run: BaseMessage[]): string {
+    if (this.tools.needsFlowId) {
+      const advice = "invoke the graph with `configurable.thread_id`";
+      throw new DimgateError("BAD_REQUEST", `the policy has limits per flow or history rules; ${advice}`);
+    }
+    const opening = run.find(isFromModel);
+    const { gate, agent } = this.#options;
+    const dfid = (opening && this.#flowIds.get(opening)) ?? gate.flow({ agent }).dfid;
+    if (opening) this.#flowIds.set(opening, dfid);
+    return dfid;
+  }
+}
+
+function callerConfig({ configurable = {}, context, metadata }: Config): CallerConfig {
+  const own = Object.entries(configurable).filter(([name]) => !name.startsWith("__pregel_"));
+  return { configurable: Object.fromEntries(own), context, metadata };
+}
+
+async function decide(
+  task: Task,
+  guarded: Guarded,
+  parsed: Parsed,
+  { callId, input, problem }: { callId: string; input?: string; problem?: string },
+): Promise<() => Reply | Hold | Promise<Reply | Hold>> {
+  const { call, tool, turn, rawArgs, position } = guarded;
+  const ruling = await task.flow.decide({
+    ...task.flow.command({ tool: call.name, args: null, callId, turn }),
+    args: parsed.text,
+    flaw: parsed.flaw,
+    proposed:
+      rawArgs?.toWellFormed() ??
+      (tool && zodOf(tool) && !parsed.flaw ? JSON.stringify(call.args) : undefined),
+    schema: tool && jsonSchemaOf(tool),
+    input,
+    resume: task.token,
+  });
+  const { intent, replay, approval } = ruling;
+  if (intent && tool)
+    return () => runClaim(task, { ...guarded, tool }, parsed, { callId, intent, args: ruling.args });
+  if (replay) return () => asReply(task, guarded, async () => replayOf(replay, call));
+  if (approval && task.pause) return () => new Question(approval, position, call.id, problem);
+  return () => refusalReply(guarded, ruling);
+}
