@@ -76,10 +76,9 @@ export async function runClaim(
     let reply: Reply;
     try {
       signal?.throwIfAborted();
-      reply = replyOf(
-        await (signal ? untilAborted(() => start(config), signal, report) : start(config)),
-        call,
-      );
+      // A signal of its own, since Node warns at ten listeners on the graph's, to which each tool adds one.
+      const own = signal && AbortSignal.any([signal]);
+      reply = replyOf(await (own ? untilAborted(() => start(config), own, report) : start(config)), call);
     } catch (thrown) {
       if (!entered) await report({ status: "notRun", error: messageOf(thrown) });
       else await report(token && isPausing(thrown) ? { status: "suspended", resume: token } : failed(thrown));

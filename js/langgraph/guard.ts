@@ -115,17 +115,18 @@ async function decide(
   { callId, input, problem }: { callId: string; input?: string; problem?: string },
 ): Promise<() => Reply | Hold | Promise<Reply | Hold>> {
   const { call, tool, turn, rawArgs, position } = guarded;
-  const ruling = await task.flow.decide({
-    ...task.flow.command({ tool: call.name, args: null, callId, turn }),
-    args: parsed.text,
-    flaw: parsed.flaw,
-    proposed:
-      rawArgs?.toWellFormed() ??
-      (tool && zodOf(tool) && !parsed.flaw ? JSON.stringify(call.args) : undefined),
-    schema: tool && jsonSchemaOf(tool),
-    input,
-    resume: task.token,
-  });
+  const command = task.flow.command({ tool: call.name, args: null, callId, turn });
+  const isParsed = tool && zodOf(tool) && !parsed.flaw;
+  const ruling = await task.flow.decide(
+    Object.assign(command, {
+      args: parsed.text,
+      flaw: parsed.flaw,
+      proposed: rawArgs?.toWellFormed() ?? (isParsed ? JSON.stringify(call.args) : undefined),
+      schema: tool && jsonSchemaOf(tool),
+      input,
+      resume: task.token,
+    }),
+  );
   const { intent, replay, approval } = ruling;
   if (intent && tool)
     return () => runClaim(task, { ...guarded, tool }, parsed, { callId, intent, args: ruling.args });

@@ -33,9 +33,11 @@ function resultOf(message: ToolMessage): unknown {
   if (structured) return structured.data;
   const { content } = message;
   // LangChain takes any list whose items have a `type` for content blocks.
-  if (Array.isArray(content) && !(content.length > 0 && content.every(({ type }) => type === "text")))
+  if (Array.isArray(content) && !(content.length > 0 && content.every((block) => block?.type === "text")))
     return content;
   const text = textOf(message);
+  // A failed parse is slow, so prose is told from JSON by how it starts.
+  if (!/^\s*([[{"\d-]|true|false|null)/.test(text)) return text;
   try {
     return JSON.parse(text);
   } catch {
@@ -44,7 +46,7 @@ function resultOf(message: ToolMessage): unknown {
 }
 
 function textOf({ content }: ToolMessage): string {
-  return typeof content === "string" ? content : content.map((block) => block.text ?? "").join("");
+  return typeof content === "string" ? content : content.map((block) => block?.text ?? "").join("");
 }
 
 /** A reply that JSON cannot hold is not kept, and a repeat gets the result alone. */

@@ -20,6 +20,19 @@ for (const entry of entries) {
       assert.deepEqual(told(await start()), Array(6).fill("RULE_FAILED"));
     });
 
+    test("a streamed run ends too, and shows the refusals and the final message", async () => {
+      const { graph, model, thread } = await world(entry, { rules, script: stubborn });
+      let streamed = "";
+      const config = { ...thread, streamMode: ["messages", "updates"] };
+      for await (const [mode, chunk] of await graph.stream(
+        { messages: [new lib.HumanMessage("go")] },
+        config,
+      ))
+        if (mode === "messages") streamed += chunk[0].content;
+      assert.match(streamed, /(did not run.*){3}I stopped/);
+      assert.equal(model.asked, 3);
+    });
+
     test("it ends without a thread too, and each run has its own tries", async () => {
       const { start, model } = await world(entry, { rules, script: stubborn, checkpointer: undefined });
       for (const asked of [3, 6])

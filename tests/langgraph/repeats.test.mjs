@@ -24,6 +24,18 @@ for (const entry of entries) {
       );
     });
 
+    test("an error after the body, or one that is null, leaves the outcome unknown", async () => {
+      for (const tool of [{ responseFormat: "content_and_artifact" }, { body: () => Promise.reject(null) }]) {
+        const { start, gate } = await world(entry, {
+          rules: { pay: {} },
+          tools: { pay: tool },
+          script: [[pay()]],
+        });
+        assert.equal(repliesIn(await start())[0].status, "error");
+        assert.equal((await gate.deadLetters.list())[0].status, "unknown");
+      }
+    });
+
     test("a tool can say that nothing ran, or that it failed, and may then be called anew", async () => {
       const endings = [
         () => Promise.reject(new lib.dimgate.NotRunError("offline")),
