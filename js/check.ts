@@ -2,14 +2,16 @@
 // kernel answers each with a code alone. The words of a decision are made when somebody reads them, by
 // sending its request again; a page that is full is copied out once, for the decisions that still need it.
 
-import { type Names, NO_ROOM, NOT_PLAIN, writeName, writeText, writeValue } from "./codec.js";
+import { NO_ROOM, NOT_PLAIN, writeMap, writeName, writeText, writeValue } from "./codec.js";
 import { messageOf } from "./errors.js";
 import { argumentsText, dataText } from "./json.js";
+import { Names, NONE_UNREAD } from "./names.js";
 import {
   CODES,
   type Code,
   type Decision,
   GATE_FAILED,
+  type PolicyInfo,
   REQUEST_BYTES,
   TAG,
   VERDICTS,
@@ -109,6 +111,7 @@ const unreachable = new FinalizationRegistry<() => void>((free) => free());
 /** Checks proposals against one loaded policy. */
 export class Checker {
   readonly #names: Names;
+  readonly #readsTime: boolean;
   #page: Page | undefined;
   /** Where the next request starts. */
   #at = 0;
@@ -118,20 +121,21 @@ export class Checker {
   constructor(
     readonly runtime: Runtime,
     readonly handle: number,
-    names: string[],
-    readonly readsTime: boolean,
+    info: PolicyInfo,
   ) {
-    this.#names = new Map(names.map((name, position) => [name, position]));
+    this.#names = new Names(info);
+    this.#readsTime = info.readsTime;
     unreachable.register(this, freeing(runtime, handle, this.#owned));
   }
 
   check(proposal: Proposal): Decision {
-    const now = this.readsTime ? (proposal.now ?? Date.now()) : 0;
+    const now = this.#readsTime ? (proposal.now ?? Date.now()) : 0;
     const page = this.#page;
     const from = this.#at;
     const words = this.#words;
     if (page !== undefined && words.length !== 0 && this.#owned.generation === this.runtime.generation) {
       const to = this.#write(words, from, page.end, proposal, proposal.args);
+      if (to === NO_ROOM && from > page.start) return this.#turnPage() ?? this.check(proposal);
       // A proxy can run any code while it is read, even another check.
       if (to > 0 && this.#at === from && this.#page === page && words.length !== 0 && !Number.isNaN(now)) {
         this.#at = to;
@@ -172,8 +176,11 @@ export class Checker {
     const { agent, tool, role, user, tenant, version, confidence } = proposal;
     const names = this.#names;
     try {
-      let at = writeName(words, from, end, names, typeof agent === "string" ? agent : "");
-      if (at >= 0) at = writeName(words, at, end, names, typeof tool === "string" ? tool : "");
+      const agentName = typeof agent === "string" ? agent : "";
+      const toolName = typeof tool === "string" ? tool : "";
+      const toolPosition = names.position(toolName);
+      let at = writeName(words, from, end, names.position(agentName), agentName);
+      if (at >= 0) at = writeName(words, at, end, toolPosition, toolName);
       if (at < 0 || at + 1 >= end) return at < 0 ? at : NO_ROOM;
       if (
         role === undefined &&
@@ -186,7 +193,18 @@ export class Checker {
       } else {
         at = writeExtras(words, at, end, names, proposal);
       }
-      return at < 0 ? at : writeValue(words, at, end, names, args, 0);
+      if (at < 0 || at >= end) return at < 0 ? at : NO_ROOM;
+      if (typeof args !== "object" || args === null || Array.isArray(args))
+        return writeValue(words, at, end, names, args, 0);
+      return writeMap(
+        words,
+        at,
+        end,
+        names,
+        args,
+        0,
+        end - from <= PAGE_WORDS ? names.unread(toolPosition) : NONE_UNREAD,
+      );
     } catch {
       return NOT_PLAIN;
     }

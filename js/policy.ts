@@ -36,7 +36,7 @@ export class Policy {
       text.files,
     );
     [this.digest, this.agents, this.tools, this.#text] = [info.digest, info.agents, info.tools, text];
-    this.#checker = new Checker(runtime, handle, info.names, info.readsTime);
+    this.#checker = new Checker(runtime, handle, info);
   }
 
   /**

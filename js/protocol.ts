@@ -75,7 +75,8 @@ export const TAG = {
   "NULL": 0,
   "NUMBER": 3,
   "STRING": 4,
-  "TOO_LARGE": 10
+  "TOO_LARGE": 10,
+  "UNREAD": 11
 } as const;
 
 export const TAG_BITS = 4 as const;
@@ -737,6 +738,11 @@ tools: Array<string>,
  * Strings that a check can send by position.
  */
 names: Array<string>,
+/**
+ * For each tool, the arguments whose text nothing reads: the name's position, and a length in UTF-16
+ * units. A request of up to 128 KiB may hold a string of 1 up to that length as `Tag::UNREAD`.
+ */
+unread: Array<Array<[number, number]>>,
 /**
  * If not, a check can spare the clock.
  */

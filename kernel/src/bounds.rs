@@ -12,7 +12,7 @@ pub(crate) const POLICY_BYTES: usize = 64 * MIB;
 pub(crate) const NESTING: usize = crate::protocol::wire::NESTING;
 /// Evaluation steps for one decision, schema and rules together. Enough to visit every value of the
 /// largest proposal twice.
-pub(crate) const STEPS: u32 = 10_000_000;
+pub(crate) const STEPS: usize = 10_000_000;
 /// Text that one step may scan or copy.
 pub(crate) const BYTES_PER_STEP: usize = 16;
 /// Live and stored records that one decision may look up.
@@ -30,7 +30,7 @@ pub(crate) struct OutOfSteps;
 
 /// The steps that a decision has left.
 #[derive(Debug)]
-pub(crate) struct Budget(u32);
+pub(crate) struct Budget(usize);
 
 impl Default for Budget {
     fn default() -> Self {
@@ -39,18 +39,18 @@ impl Default for Budget {
 }
 
 impl Budget {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn spend(&mut self, steps: usize) -> Result<(), OutOfSteps> {
-        self.0 = self.0.saturating_sub(u32::try_from(steps).unwrap_or(u32::MAX));
+        self.0 = self.0.saturating_sub(steps);
         if self.is_spent() { Err(OutOfSteps) } else { Ok(()) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn scan(&mut self, bytes: usize) -> Result<(), OutOfSteps> {
         self.spend(bytes / BYTES_PER_STEP)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_spent(&self) -> bool {
         self.0 == 0
     }

@@ -53,7 +53,7 @@ fn decide(work: &Work, arena: &Bump, other: Option<&Policy>, key: &str, entry: &
     let (tool, now) =
         (header.tool.as_deref().unwrap_or_default(), entry.time().ok_or("the entry's time cannot be read")?);
 
-    let (proposal, space) = (Proposal::named(policy, &decided.caller.agent, tool, extras, now), entry.space(key));
+    let (proposal, space) = (Proposal::named(policy, &decided.caller.agent, tool, &extras, now), entry.space(key));
     let witness = Witness::of_record(work, arena, policy, (&space, &header.dfid), decided.evidence);
     match verdict::decide(&mut Judge::new(arena, &proposal, Some(&witness)), &witness, &decided.standing, args) {
         Ok(judged) => Ok(judged.decision),

@@ -2,23 +2,25 @@
 
 use bumpalo::Bump;
 
-use super::{Extras, Judge, Passed, Proposal, Refusal, as_arguments, parse_arguments};
+use super::{Extras, Judge, Passed, Proposal, Refusal, parse_arguments, vet_arguments};
 use crate::policy::Policy;
 use crate::protocol::{Code, Decision, Millis, Trace};
 use crate::value::wire::{Name, Reader};
 use crate::value::{Flaw, Value};
 
 impl<'a> Judge<'_, 'a> {
-    #[inline]
-    fn check(&mut self, args: impl FnOnce() -> Result<Value<'a>, Flaw>) -> Result<Passed<'a>, Refusal<'a>> {
+    #[inline(always)]
+    fn check(&mut self, args: impl FnOnce() -> Result<&'a Value<'a>, Flaw>) -> Result<Passed<'a>, Refusal<'a>> {
         let (agent, tool) = self.identify()?;
         if tool.needs_gate {
             return Err(Refusal::NeedsGate);
         }
-        let (args, _) = self.conform(tool, args().map_err(Refusal::Malformed)?)?;
+        let args = args().map_err(|flaw| Refusal::Malformed(flaw.code(), self.eval.arena.alloc_str(flaw.message())))?;
+        let (args, _) = self.conform(tool, args)?;
         self.apply_rules(agent, tool, args)
     }
 
+    #[inline(never)]
     fn explained(&mut self, outcome: Result<Passed<'a>, Refusal<'a>>) -> Decision {
         match outcome {
             Ok(passed) => self.passed(&passed),
@@ -29,7 +31,7 @@ impl<'a> Judge<'_, 'a> {
 
 /// Decides a request in the encoding of `protocol::wire`. The words are made only if there is a place
 /// for them, since they cost more than the verdict.
-#[inline]
+#[inline(always)]
 pub(crate) fn check_encoded<'a>(
     arena: &'a Bump,
     policy: &'a Policy<'a>,
@@ -40,22 +42,28 @@ pub(crate) fn check_encoded<'a>(
     let mut reader = Reader::new(arena, &policy.names, request);
     let agent = policy.find_agent(reader.name().unwrap_or(Name::Text("")));
     let tool = policy.find_tool(reader.name().unwrap_or(Name::Text("")));
-    let extras =
-        reader.value().map(|extras| if let Value::Null = extras { Extras::default() } else { read_extras(extras) });
-    let proposal = Proposal { agent, tool, extras: extras.unwrap_or_default(), now };
+    let extras = reader.value();
+    let proposal = match extras {
+        Some(map @ Value::Map(_)) => Proposal { agent, tool, extras: arena.alloc(read_extras(map)), now },
+        _ => Proposal { agent, tool, extras: &Extras::NONE, now },
+    };
     let mut judge = Judge::new(arena, &proposal, None);
-    let outcome = judge.check(|| match extras.and_then(|_| reader.value()) {
-        Some(args) if reader.is_done() => as_arguments(args, request.len()),
+    let outcome = judge.check(|| match reader.value() {
+        Some(args) if extras.is_some() && reader.is_done() => vet_arguments(args, request.len()).map(|()| args),
         _ => Err(reader.flaw()),
     });
-    let code = outcome.as_ref().map_or_else(Refusal::code, Passed::code);
+    let code = match &outcome {
+        Ok(passed) => passed.code(),
+        Err(refusal) => refusal.code(),
+    };
     if let Some(words) = words {
         *words = Some(judge.explained(outcome));
     }
     code
 }
 
-fn read_extras(map: Value) -> Extras {
+#[inline(never)]
+fn read_extras<'a>(map: &Value<'a>) -> Extras<'a> {
     let [role, user, tenant, version, confidence] =
         ["role", "user", "tenant", "version", "confidence"].map(|key| map.get(key).unwrap_or_default());
     Extras { role, user, tenant, version, confidence }.normal()
@@ -63,11 +71,17 @@ fn read_extras(map: Value) -> Extras {
 
 pub(crate) fn check_traced<'a>(arena: &'a Bump, policy: &'a Policy<'a>, call: &'a Trace) -> Decision {
     let extras = Extras::of(arena, &call.caller, call.confidence);
-    let proposal =
-        Proposal::named(policy, &call.caller.agent, &call.tool, extras.clone().unwrap_or_default(), call.now);
+    let proposal = Proposal::named(
+        policy,
+        &call.caller.agent,
+        &call.tool,
+        arena.alloc(extras.clone().unwrap_or_default()),
+        call.now,
+    );
     let mut judge = Judge::new(arena, &proposal, None);
     judge.start_trace();
-    let outcome = judge.check(|| extras.and_then(|_| parse_arguments(arena, &call.args)));
+    let outcome =
+        judge.check(|| extras.and_then(|_| parse_arguments(arena, &call.args)).map(|args| &*arena.alloc(args)));
     judge.explained(outcome)
 }
 
@@ -76,7 +90,7 @@ impl<'a> Proposal<'a> {
         policy: &'a Policy<'a>,
         agent: &'a str,
         tool: &'a str,
-        extras: Extras<'a>,
+        extras: &'a Extras<'a>,
         now: Millis,
     ) -> Self {
         Self { agent: policy.agent(agent).ok_or(agent), tool: policy.tool(tool).ok_or(tool), extras, now }

@@ -30,13 +30,13 @@ impl<'a> Judge<'_, 'a> {
         if let Some(first) = passed.escalations.first() {
             let feedback =
                 first.feedback.as_ref().map_or_else(|| AWAITS_APPROVAL.into(), |text| text.render(&mut self.eval));
-            let reason = self.reasons(&passed.escalations).join("; ");
+            let reason = self.reasons(passed.escalations).join("; ");
             return self.decision(Code::ApprovalRequired, reason, feedback);
         }
         let mut reason = String::with_capacity(96);
         _ = match passed.resource {
             Some((id, environment)) => {
-                write!(reason, "{} is {}, within allowed {}", self.shown(id), Plain(environment), self.environments())
+                write!(reason, "{} is {}, within allowed {}", self.shown(id), Plain(*environment), self.environments())
             }
             None => write!(
                 reason,
@@ -85,16 +85,15 @@ impl<'a> Judge<'_, 'a> {
         let (agent, tool) = (self.agent_id(), self.tool_name());
         let invalid = |why: String| (format!("invalid arguments: {why}"), format!("The arguments are invalid: {why}."));
         let (reason, feedback) = match refusal {
-            Refusal::Stated(_, reason, feedback) => return (reason, feedback),
-            Refusal::Malformed(flaw) => return invalid(flaw.message().into()),
-            Refusal::OffSchema(schema, args) => return invalid(schema.violation(args).to_string()),
+            Refusal::Malformed(_, why) => return invalid(why.into()),
+            Refusal::OffSchema(schema, args) => return invalid(schema.violation(*args).to_string()),
             Refusal::NoResource(argument) => return invalid(format!("args.{argument} must be the id of the resource")),
             Refusal::Broken(rule) => {
                 let feedback =
                     rule.feedback.as_ref().map_or_else(|| FORBIDDEN.into(), |text| text.render(&mut self.eval));
                 return (self.rule_reason(rule), feedback);
             }
-            Refusal::Boundary(collection, id, environment) => return self.outside(collection, id, environment),
+            Refusal::Boundary(collection, id, environment) => return self.outside(collection.name, id, *environment),
             Refusal::UnknownAgent(id) => (format!("the policy has no agent {}", Quoted(id)), NOT_PERMITTED),
             Refusal::VersionMismatch => {
                 let offered = self.proposal.agent.ok().and_then(|agent| agent.version.as_ref());

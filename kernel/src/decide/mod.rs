@@ -8,7 +8,7 @@ pub(crate) use check::{check_encoded, check_traced};
 pub(crate) use rules::Passed;
 
 use crate::bounds::{self, Budget};
-use crate::expr::{Eval, Fault, Variable, World};
+use crate::expr::{Collection, Eval, Fault, Variable, World};
 use crate::policy::{Agent, Formula, Rule, Tool};
 use crate::protocol::{Caller, Code, Layer, Millis, TraceStep, Verdict};
 use crate::schema::Schema;
@@ -20,7 +20,7 @@ use crate::value::{Flaw, Value, json, time};
 pub(crate) struct Proposal<'a> {
     pub(crate) agent: Result<&'a Agent<'a>, &'a str>,
     pub(crate) tool: Result<&'a Tool<'a>, &'a str>,
-    pub(crate) extras: Extras<'a>,
+    pub(crate) extras: &'a Extras<'a>,
     pub(crate) now: Millis,
 }
 
@@ -36,6 +36,14 @@ pub(crate) struct Extras<'a> {
 }
 
 impl<'a> Extras<'a> {
+    const NONE: Self = Self {
+        role: Value::Null,
+        user: Value::Null,
+        tenant: Value::Null,
+        version: Value::Null,
+        confidence: Value::Null,
+    };
+
     /// So that one role is the same whether or not it came in a list, and an empty name is none.
     fn normal(self) -> Self {
         let single = |value| match value {
@@ -69,7 +77,8 @@ impl<'a> Extras<'a> {
 }
 
 /// Why a proposal is rejected, before it is put into words.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
+#[repr(u32)]
 pub(crate) enum Refusal<'a> {
     UnknownAgent(&'a str),
     VersionMismatch,
@@ -77,42 +86,43 @@ pub(crate) enum Refusal<'a> {
     NotGranted,
     WrongRole,
     NeedsGate,
-    Malformed(Flaw),
-    OffSchema(&'a Schema<'a>, Value<'a>),
-    LowConfidence(f64),
+    /// The code, and what is wrong with the arguments.
+    Malformed(Code, &'a str),
+    OffSchema(&'a Schema<'a>, &'a Value<'a>),
+    LowConfidence(&'a f64),
     NoResource(&'a str),
     UnknownResource(&'a str),
     /// The resource's collection, id and environment.
-    Boundary(&'a str, &'a str, Value<'a>),
+    Boundary(&'a Collection<'a>, &'a str, &'a Value<'a>),
     MissingRecord(Fault<'a>),
     Broken(&'a Rule<'a>),
     Unevaluable(&'a Formula<'a>, Fault<'a>),
     OutOfSteps,
-    /// From the layers that need a gate: the code, the reason and the feedback.
-    Stated(Code, String, String),
 }
 
 impl Refusal<'_> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn code(&self) -> Code {
         match self {
             Self::UnknownAgent(_) => Code::UnknownAgent,
             Self::VersionMismatch => Code::VersionMismatch,
             Self::UnknownTool(_) | Self::NotGranted | Self::WrongRole => Code::NotPermitted,
             Self::NeedsGate => Code::NeedsGate,
-            Self::Malformed(Flaw::TooLarge(_)) | Self::OutOfSteps => Code::TooLarge,
-            Self::Malformed(Flaw::Invalid(_)) | Self::OffSchema(..) | Self::NoResource(_) => Code::InvalidArgs,
+            Self::Malformed(code, _) => *code,
+            Self::OutOfSteps => Code::TooLarge,
+            Self::OffSchema(..) | Self::NoResource(_) => Code::InvalidArgs,
             Self::LowConfidence(_) => Code::LowConfidence,
             Self::UnknownResource(_) | Self::MissingRecord(_) => Code::ResourceNotFound,
             Self::Boundary(..) => Code::EnvironmentBoundary,
             Self::Broken(_) => Code::RuleFailed,
             Self::Unevaluable(..) => Code::RuleError,
-            Self::Stated(code, ..) => *code,
         }
     }
+}
 
-    pub(crate) fn stated(code: Code, reason: impl Into<String>, feedback: impl Into<String>) -> Self {
-        Self::Stated(code, reason.into(), feedback.into())
+impl Flaw {
+    pub(crate) fn code(&self) -> Code {
+        if let Self::TooLarge(_) = self { Code::TooLarge } else { Code::InvalidArgs }
     }
 }
 
@@ -124,8 +134,22 @@ pub(crate) struct Judge<'w, 'a> {
 }
 
 impl<'a> Proposal<'a> {
+    #[inline(always)]
+    fn permitted(&self) -> Result<(&'a Agent<'a>, &'a Tool<'a>), Refusal<'a>> {
+        let agent = self.known_agent()?;
+        let tool = self.tool.map_err(Refusal::UnknownTool)?;
+        let held = || self.extras.role.one_or_many().iter();
+        match &tool.roles {
+            _ if !agent.may_propose(tool) => Err(Refusal::NotGranted),
+            Some(roles) if !held().filter_map(|role| role.as_str()).any(|role| roles.contains(&role)) => {
+                Err(Refusal::WrongRole)
+            }
+            _ => Ok((agent, tool)),
+        }
+    }
+
     /// The agent, if it is known and offers the version that the caller was built for.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn known_agent(&self) -> Result<&'a Agent<'a>, Refusal<'a>> {
         let agent = self.agent.map_err(Refusal::UnknownAgent)?;
         match self.extras.version {
@@ -136,15 +160,16 @@ impl<'a> Proposal<'a> {
 }
 
 /// A bare version is a caret requirement: `1.2.0` is met by 1.3.0, and not by 1.1.0 or 2.0.0.
+#[inline(never)]
 fn offers(agent: &Agent, wanted: Value) -> Option<()> {
     semver::VersionReq::parse(wanted.as_str()?).ok()?.matches(agent.version.as_ref()?).then_some(())
 }
 
 impl<'w, 'a> Judge<'w, 'a> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(arena: &'a bumpalo::Bump, proposal: &'w Proposal<'a>, world: Option<&'w dyn World<'a>>) -> Self {
         let slots = proposal.tool.map_or(0, |tool| tool.slots);
-        Self { proposal, eval: Eval::new(arena, arena.alloc_slice_fill_copy(slots, Value::Null), world), trace: None }
+        Self { proposal, eval: Eval::new(arena, slots, world), trace: None }
     }
 
     pub(crate) fn start_trace(&mut self) {
@@ -152,15 +177,17 @@ impl<'w, 'a> Judge<'w, 'a> {
     }
 
     /// Adds a step to the trace, if there is one, with what was read since the step before.
-    #[inline]
-    pub(crate) fn step(&mut self, layer: Layer, outcome: Verdict, describe: impl FnOnce() -> (String, Option<String>)) {
+    #[inline(always)]
+    pub(crate) fn step(&mut self, layer: Layer, outcome: Verdict, describe: impl Fn() -> (String, Option<String>)) {
         if self.trace.is_some() {
-            self.add_step(layer, outcome, describe());
+            self.add_step(layer, outcome, &describe);
         }
     }
 
     #[cold]
-    fn add_step(&mut self, layer: Layer, outcome: Verdict, (check, path): (String, Option<String>)) {
+    #[inline(never)]
+    fn add_step(&mut self, layer: Layer, outcome: Verdict, describe: &dyn Fn() -> (String, Option<String>)) {
+        let (check, path) = describe();
         let reads =
             self.take_reads().into_iter().map(|(text, value)| (text.into(), Brief(Plain(value)).to_string())).collect();
         self.trace.get_or_insert_default().push(TraceStep { layer, check, path, outcome, reads });
@@ -176,38 +203,26 @@ impl<'w, 'a> Judge<'w, 'a> {
         self.proposal.tool.is_ok_and(|tool| !tool.secret.is_empty())
     }
 
-    #[inline]
-    pub(crate) fn traced<T>(
-        &mut self,
-        layer: Layer,
-        check: &str,
-        outcome: Result<T, Refusal<'a>>,
-    ) -> Result<T, Refusal<'a>> {
+    #[inline(always)]
+    pub(crate) fn traced<T, E>(&mut self, layer: Layer, check: &str, outcome: Result<T, E>) -> Result<T, E> {
         self.step(layer, if outcome.is_ok() { Verdict::Accept } else { Verdict::Reject }, || (check.into(), None));
         outcome
     }
 
     /// The first layer: the agent is known, and the tool is granted to it and to the caller.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn identify(&mut self) -> Result<(&'a Agent<'a>, &'a Tool<'a>), Refusal<'a>> {
-        let proposal = self.proposal;
-        let identified = proposal.known_agent().and_then(|agent| {
-            let tool = proposal.tool.map_err(Refusal::UnknownTool)?;
-            let held = || proposal.extras.role.as_list().unwrap_or(std::slice::from_ref(&proposal.extras.role)).iter();
-            match &tool.roles {
-                _ if !agent.may_propose(tool) => Err(Refusal::NotGranted),
-                Some(roles) if !held().filter_map(|role| role.as_str()).any(|role| roles.contains(&role)) => {
-                    Err(Refusal::WrongRole)
-                }
-                _ => Ok((agent, tool)),
-            }
-        });
+        let identified = self.proposal.permitted();
         self.traced(Layer::Identity, "the tool is granted to the agent and the caller", identified)
     }
 
     /// The arguments as the tool will get them, and whether defaults were filled in.
-    #[inline]
-    pub(crate) fn conform(&mut self, tool: &'a Tool<'a>, args: Value<'a>) -> Result<(Value<'a>, bool), Refusal<'a>> {
+    #[inline(always)]
+    pub(crate) fn conform(
+        &mut self,
+        tool: &'a Tool<'a>,
+        args: &'a Value<'a>,
+    ) -> Result<(&'a Value<'a>, bool), Refusal<'a>> {
         let conformed = match &tool.schema {
             Some(schema) => conform(self.eval.arena, schema, args, &mut self.eval.budget),
             None => Ok((args, false)),
@@ -215,36 +230,47 @@ impl<'w, 'a> Judge<'w, 'a> {
         self.traced(Layer::Schema, "the arguments fit the schema", conformed)
     }
 
-    #[inline]
-    fn bind_variables(&mut self, agent: &'a Agent<'a>, args: Value<'a>) {
-        let Proposal { extras, now, .. } = self.proposal;
-        // An empty map, so that `has(user.x)` can be asked of nobody.
-        let user = if let Value::Null = extras.user { Value::Map(Default::default()) } else { extras.user };
+    #[inline(always)]
+    fn bind_variables(&mut self, agent: &'a Agent<'a>, tool: &Tool, args: &'a Value<'a>) {
         self.eval.assign(Variable::Args as usize, args);
-        self.eval.assign(Variable::Contract as usize, agent.contract);
-        self.eval.assign(Variable::Agent as usize, Value::String(agent.id));
-        self.eval.assign(Variable::Role as usize, extras.role);
-        self.eval.assign(Variable::Now as usize, time::from_millis(*now));
-        self.eval.assign(Variable::Tenant as usize, extras.tenant);
+        self.eval.assign(Variable::Contract as usize, &agent.contract);
+        if tool.reads_caller_or_time {
+            self.bind_caller_and_time(agent);
+        }
+    }
+
+    #[inline(never)]
+    fn bind_caller_and_time(&mut self, agent: &'a Agent<'a>) {
+        let (Proposal { extras, now, .. }, arena) = (*self.proposal, self.eval.arena);
+        // An empty map, so that `has(user.x)` can be asked of nobody.
+        let user =
+            if let Value::Null = extras.user { arena.alloc(Value::Map(Default::default())) } else { &extras.user };
+        self.eval.assign(Variable::Agent as usize, arena.alloc(Value::String(agent.id)));
+        self.eval.assign(Variable::Role as usize, &extras.role);
+        self.eval.assign(Variable::Now as usize, arena.alloc(time::from_millis(now)));
+        self.eval.assign(Variable::Tenant as usize, &extras.tenant);
         self.eval.assign(Variable::User as usize, user);
     }
 }
 
 /// Checks `args` before its defaults are filled in, so that none stands in for a required argument,
 /// and after, so that what runs has been checked.
-#[inline]
+#[inline(always)]
 pub(crate) fn conform<'a>(
     arena: &'a bumpalo::Bump,
     schema: &'a Schema<'a>,
-    args: Value<'a>,
+    args: &'a Value<'a>,
     budget: &mut Budget,
-) -> Result<(Value<'a>, bool), Refusal<'a>> {
+) -> Result<(&'a Value<'a>, bool), Refusal<'a>> {
     let refuse =
         |args, budget: &Budget| if budget.is_spent() { Refusal::OutOfSteps } else { Refusal::OffSchema(schema, args) };
     if !schema.admits(args, budget) {
         return Err(refuse(args, budget));
     }
-    match schema.with_defaults(arena, args, budget) {
+    if !schema.has_defaults {
+        return Ok((args, false));
+    }
+    match schema.with_defaults(arena, args, budget).map(|filled| &*arena.alloc(filled)) {
         None if budget.is_spent() => Err(Refusal::OutOfSteps),
         None => Ok((args, false)),
         Some(filled) => schema.admits(filled, budget).then_some((filled, true)).ok_or_else(|| refuse(filled, budget)),
@@ -252,14 +278,14 @@ pub(crate) fn conform<'a>(
 }
 
 /// Holds arguments that came in `input_bytes` to be an object within the limit on size.
-#[inline]
-pub(crate) fn as_arguments(args: Value<'_>, input_bytes: usize) -> Result<Value<'_>, Flaw> {
+#[inline(always)]
+fn vet_arguments(args: &Value, input_bytes: usize) -> Result<(), Flaw> {
     // Measuring is slow, and no input grows more than sixfold as JSON.
     match args {
-        _ if input_bytes > bounds::PROPOSAL_BYTES / 8 && json::write(args).len() > bounds::PROPOSAL_BYTES => {
+        _ if input_bytes > bounds::PROPOSAL_BYTES / 8 && json::write(*args).len() > bounds::PROPOSAL_BYTES => {
             Err(too_large())
         }
-        Value::Map(_) => Ok(args),
+        Value::Map(_) => Ok(()),
         other => Err(Flaw::Invalid(format!("they must be an object, and are {}", other.kind()))),
     }
 }
@@ -268,7 +294,7 @@ pub(crate) fn parse_arguments<'a>(arena: &'a bumpalo::Bump, text: &str) -> Resul
     if text.len() > crate::protocol::wire::REQUEST_BYTES {
         return Err(too_large());
     }
-    as_arguments(json::data(arena, text)?, text.len())
+    json::data(arena, text).and_then(|args| vet_arguments(&args, text.len()).map(|()| args))
 }
 
 #[cold]

@@ -139,7 +139,7 @@ impl<'a> Scope<'_, 'a> {
         let (Op::List(operands) | Op::Map(operands) | Op::Call(_, operands)) = op else { return None };
         let values: Option<Vec<_>> =
             operands.iter().map(|op| if let Op::Constant(value) = op { Some(*value) } else { None }).collect();
-        let mut eval = Eval::new(self.builder.arena, &mut [], None);
+        let mut eval = Eval::new(self.builder.arena, 0, None);
         Some(eval.combine(op, self.builder.arena.alloc_slice_copy(&values?)).map_err(|fault| fault.to_string()))
     }
 
@@ -207,12 +207,16 @@ impl<'a> Scope<'_, 'a> {
         }
         let (op, read) = self.traced(target);
         let mut path = match op {
-            Op::Path(path) => path,
+            Op::Path(path) | Op::Field(.., path) => path,
             computed => Box::new(Path { root: Root::Computed(computed), steps: Vec::new(), text }),
         };
         path.steps.push((key, self.text(target)));
         path.text = text;
-        (Op::Path(path), read.map(|read| read.then(part)))
+        let op = match (&path.root, path.steps.len(), part) {
+            (&Root::Slot(slot), 1, Part::Field(name, _)) => Op::Field(slot, name, path),
+            _ => Op::Path(path),
+        };
+        (op, read.map(|read| read.then(part)))
     }
 
     fn binary(&mut self, symbol: &str, left: &Syntax<'a>, right: &Syntax<'a>) -> Op<'a> {

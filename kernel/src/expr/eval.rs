@@ -13,7 +13,7 @@ use crate::value::{Map, Value};
 /// What lies outside the policy. A stateless check has none.
 pub(crate) trait World<'a> {
     /// The record with this key. Records of fixed collections pass here too, so that they are noted.
-    fn record(&self, collection: &'a Collection<'a>, key: &'a str) -> Result<Option<Value<'a>>, Fault<'a>>;
+    fn record(&self, collection: &'a Collection<'a>, key: &'a str) -> Result<Option<&'a Value<'a>>, Fault<'a>>;
 
     /// How many calls of `tool` have succeeded in the flow.
     fn call_count(&self, tool: &'a str) -> Result<usize, Fault<'a>>;
@@ -69,43 +69,47 @@ impl From<OutOfSteps> for Fault<'_> {
     }
 }
 
-type Outcome<'a, T = Value<'a>> = Result<T, Fault<'a>>;
+/// Values travel by reference: copying one that was just written stalls the processor.
+type Outcome<'a, T = &'a Value<'a>> = Result<T, Fault<'a>>;
 
 /// Reads kept for one step of a trace.
 const TRACED_READS: usize = 32;
 
 pub(crate) struct Eval<'w, 'a> {
     pub(crate) arena: &'a Bump,
-    pub(crate) slots: &'w mut [Value<'a>],
+    slots: &'a mut [&'a Value<'a>],
     pub(crate) budget: Budget,
-    pub(crate) world: Option<&'w dyn World<'a>>,
+    world: Option<&'w dyn World<'a>>,
+    /// The last record found, since `allowed_environments` and a `let` often want the same.
+    last_found: Option<(&'a Collection<'a>, &'a str, &'a Value<'a>)>,
     /// When tracing: the text of each path that was read, and its first value.
     pub(crate) reads: Option<Vec<(&'a str, Value<'a>)>>,
 }
 
 impl<'w, 'a> Eval<'w, 'a> {
-    #[inline]
-    pub(crate) fn new(arena: &'a Bump, slots: &'w mut [Value<'a>], world: Option<&'w dyn World<'a>>) -> Self {
-        Self { arena, slots, budget: Budget::default(), world, reads: None }
+    #[inline(always)]
+    pub(crate) fn new(arena: &'a Bump, slots: usize, world: Option<&'w dyn World<'a>>) -> Self {
+        let slots = arena.alloc_slice_fill_copy(slots, &Value::Null);
+        Self { arena, slots, budget: Budget::default(), world, last_found: None, reads: None }
     }
 
-    #[inline]
-    pub(crate) fn evaluate(&mut self, expr: &Expr<'a>) -> Outcome<'a> {
+    #[inline(always)]
+    pub(crate) fn evaluate(&mut self, expr: &'a Expr<'a>) -> Outcome<'a> {
         self.value(&expr.0)
     }
 
-    #[inline]
-    pub(crate) fn holds(&mut self, expr: &Expr<'a>) -> Outcome<'a, bool> {
+    #[inline(always)]
+    pub(crate) fn holds(&mut self, expr: &'a Expr<'a>) -> Outcome<'a, bool> {
         self.test(&expr.0)
     }
 
-    #[inline]
-    pub(crate) fn slot(&self, slot: usize) -> Value<'a> {
-        self.slots.get(slot).copied().unwrap_or_default()
+    #[inline(always)]
+    fn slot(&self, slot: usize) -> &'a Value<'a> {
+        self.slots.get(slot).copied().unwrap_or(&Value::Null)
     }
 
-    #[inline]
-    pub(crate) fn assign(&mut self, slot: usize, value: Value<'a>) {
+    #[inline(always)]
+    pub(crate) fn assign(&mut self, slot: usize, value: &'a Value<'a>) {
         if let Some(slot) = self.slots.get_mut(slot) {
             *slot = value;
         }
@@ -123,13 +127,21 @@ impl<'w, 'a> Eval<'w, 'a> {
         self.fault(Cause::Mismatch(action, self.arena.alloc_slice_copy(values)))
     }
 
-    #[inline]
-    pub(crate) fn record(&mut self, collection: &'a Collection<'a>, key: &'a str) -> Outcome<'a, Option<Value<'a>>> {
-        self.budget.scan(key.len())?;
-        match (self.world, collection.source) {
-            (None, Source::Fixed(records)) => Ok(records.get(key)),
-            _ => self.world()?.record(collection, key),
-        }
+    #[inline(always)]
+    pub(crate) fn record(
+        &mut self,
+        collection: &'a Collection<'a>,
+        key: &'a str,
+    ) -> Outcome<'a, Option<&'a Value<'a>>> {
+        let record = match (self.last_found, self.world, &collection.source) {
+            (Some((last, last_key, record)), ..) if std::ptr::eq(last, collection) && std::ptr::eq(last_key, key) => {
+                return Ok(Some(record));
+            }
+            (_, None, Source::Fixed(records)) => records.member(key),
+            _ => self.world()?.record(collection, key)?,
+        };
+        self.last_found = record.map(|record| (collection, key, record));
+        Ok(record)
     }
 
     fn world(&self) -> Outcome<'a, &'w dyn World<'a>> {
@@ -137,26 +149,43 @@ impl<'w, 'a> Eval<'w, 'a> {
     }
 
     #[inline(always)]
-    fn value(&mut self, op: &Op<'a>) -> Outcome<'a> {
+    fn value(&mut self, op: &'a Op<'a>) -> Outcome<'a> {
         match op {
-            Op::Constant(value) => Ok(*value),
-            Op::Path(path) => self.path(path),
-            _ => self.compute(op),
+            Op::Constant(value) => Ok(value),
+            Op::Field(slot, key, _) if let (Some(member), None) = (self.slot(*slot).member(key), &self.reads) => {
+                Ok(member)
+            }
+            _ => self.value_uncommon(op),
         }
     }
 
-    fn test(&mut self, op: &Op<'a>) -> Outcome<'a, bool> {
+    #[inline(never)]
+    fn value_uncommon(&mut self, op: &'a Op<'a>) -> Outcome<'a> {
+        match op {
+            Op::Path(path) | Op::Field(.., path) => self.path(path),
+            _ => self.compute(op).map(|value| &*self.arena.alloc(value)),
+        }
+    }
+
+    #[inline(always)]
+    fn test(&mut self, op: &'a Op<'a>) -> Outcome<'a, bool> {
         match op {
             Op::Compare(comparison, both) => {
                 let (left, right) = (self.value(&both[0])?, self.value(&both[1])?);
                 comparison.apply(self, left, right)
             }
+            _ => self.test_uncommon(op),
+        }
+    }
+
+    #[inline(never)]
+    fn test_uncommon(&mut self, op: &'a Op<'a>) -> Outcome<'a, bool> {
+        match op {
             Op::In(both) => match (self.value(&both[0])?, self.value(&both[1])?) {
                 (item, Value::List(items)) => Ok(item.is_among(items, &mut self.budget)?),
-                (key, Value::Map(map)) => Ok(map.get(self.key(key)?).is_some()),
-                (item, other) => Err(self.mismatch("in", &[item, other])),
+                (key, Value::Map(map)) => Ok(map.find(self.key(key)?).is_some()),
+                (item, other) => Err(self.mismatch("in", &[*item, *other])),
             },
-            Op::Not(operand) => Ok(!self.test(operand)?),
             Op::Logic(settles, operands) => {
                 let mut outcome = Ok(!settles);
                 for operand in operands {
@@ -167,60 +196,68 @@ impl<'w, 'a> Eval<'w, 'a> {
                 }
                 outcome
             }
-            _ => self.test_uncommon(op),
+            _ => self.test_rare(op),
         }
     }
 
-    fn test_uncommon(&mut self, op: &Op<'a>) -> Outcome<'a, bool> {
+    fn test_rare(&mut self, op: &'a Op<'a>) -> Outcome<'a, bool> {
         match op {
-            Op::Has(target, field) => match self.value(target)? {
-                Value::Map(map) => Ok(map.get(field).is_some()),
-                other => Err(self.mismatch("has", &[other])),
+            Op::Compare(..) => self.test(op),
+            Op::Not(operand) => Ok(!self.test_uncommon(operand)?),
+            Op::Has(target, field) => match self.operand(target)? {
+                Value::Map(map) => Ok(map.find(field).is_some()),
+                other => Err(self.mismatch("has", &[*other])),
             },
             Op::HasRecord(collection, key) => {
-                let key = self.value(key).and_then(|key| self.key(key))?;
+                let key = self.operand(key).and_then(|key| self.key(key))?;
                 Ok(self.record(collection, key)?.is_some())
             }
             Op::HasRole(wanted) => {
-                let (held, wanted) = (self.given(Variable::Role)?, self.value(wanted)?);
-                self.note("role", held);
-                let (one_held, one_wanted) = ([held], [wanted]);
-                for role in held.as_list().unwrap_or(&one_held) {
+                let (held, wanted) = (self.given(Variable::Role)?, self.operand(wanted)?);
+                self.note("role", *held);
+                for role in held.one_or_many() {
                     let listed = role.as_str().and_then(|role| wanted.get(role)).is_some();
-                    if listed || role.is_among(wanted.as_list().unwrap_or(&one_wanted), &mut self.budget)? {
+                    if listed || role.is_among(wanted.one_or_many(), &mut self.budget)? {
                         return Ok(true);
                     }
                 }
                 Ok(false)
             }
-            Op::Matches(operands) => match self.value(&operands.0)? {
+            Op::Matches(operands) => match self.operand(&operands.0)? {
                 Value::String(text) => Ok(operands.1.is_match(text, &mut self.budget)?),
-                other => Err(self.mismatch("matches", &[other])),
+                other => Err(self.mismatch("matches", &[*other])),
             },
-            _ => match self.value(op)? {
-                Value::Bool(flag) => Ok(flag),
-                other => Err(self.fault(Cause::Unfit("true or false", other))),
+            _ => match self.operand(op)? {
+                Value::Bool(flag) => Ok(*flag),
+                other => Err(self.fault(Cause::Unfit("true or false", *other))),
             },
         }
     }
 
-    fn compute(&mut self, op: &Op<'a>) -> Outcome<'a> {
+    /// [`value`](Self::value) where speed matters less than size.
+    #[inline(never)]
+    fn operand(&mut self, op: &'a Op<'a>) -> Outcome<'a> {
+        self.value(op)
+    }
+
+    fn compute(&mut self, op: &'a Op<'a>) -> Outcome<'a, Value<'a>> {
         match op {
-            Op::Constant(_) | Op::Path(_) => self.value(op),
+            Op::Constant(_) | Op::Path(_) | Op::Field(..) => self.operand(op).copied(),
             Op::Arithmetic(arithmetic, both) => {
-                let (left, right) = (self.value(&both[0])?, self.value(&both[1])?);
-                arithmetic.apply(self, left, right)
+                let (left, right) = (self.operand(&both[0])?, self.operand(&both[1])?);
+                arithmetic.apply(self, *left, *right)
             }
             Op::Choice(three) => {
                 let [condition, then, otherwise] = &**three;
-                let chosen = if self.test(condition)? { then } else { otherwise };
-                self.value(chosen)
+                let chosen = if self.test_uncommon(condition)? { then } else { otherwise };
+                self.operand(chosen).copied()
             }
             Op::Call(function, operands) if let ("size", [Op::Calls(tool)]) = (function.name, &**operands) => {
                 Ok(Value::Number(self.world()?.call_count(tool)? as f64))
             }
             Op::List(operands) | Op::Map(operands) | Op::Call(_, operands) => {
-                let values = { self.arena }.alloc_slice_try_fill_iter(operands.iter().map(|op| self.value(op)))?;
+                let values =
+                    { self.arena }.alloc_slice_try_fill_iter(operands.iter().map(|op| self.operand(op).copied()))?;
                 self.combine(op, values)
             }
             Op::Fold(fold) => self.fold(fold),
@@ -233,12 +270,12 @@ impl<'w, 'a> Eval<'w, 'a> {
             | Op::Has(..)
             | Op::HasRecord(..)
             | Op::HasRole(_)
-            | Op::Matches(_) => self.test(op).map(Value::Bool),
+            | Op::Matches(_) => self.test_uncommon(op).map(Value::Bool),
         }
     }
 
     /// Finishes a list, a map or a call whose operands have these values.
-    pub(super) fn combine(&mut self, op: &Op<'a>, values: &'a [Value<'a>]) -> Outcome<'a> {
+    pub(super) fn combine(&mut self, op: &Op<'a>, values: &'a [Value<'a>]) -> Outcome<'a, Value<'a>> {
         match op {
             Op::Call(function, _) => {
                 (function.apply)(self, values)?.ok_or_else(|| self.mismatch(function.name, values))
@@ -246,7 +283,7 @@ impl<'w, 'a> Eval<'w, 'a> {
             Op::Map(_) => {
                 let members = values.as_chunks().0.iter();
                 let entries = { self.arena }
-                    .alloc_slice_try_fill_iter(members.map(|&[key, value]| self.key(key).map(|key| (key, value))))?;
+                    .alloc_slice_try_fill_iter(members.map(|[key, value]| self.key(key).map(|key| (key, *value))))?;
                 let map = Map::new(self.arena, entries).map(Value::Map);
                 map.map_err(|key| self.fault(Cause::Unfit("each key once", Value::String(key))))
             }
@@ -255,8 +292,16 @@ impl<'w, 'a> Eval<'w, 'a> {
     }
 
     /// JSON's keys are strings, so a whole number finds the key that spells it.
-    #[inline]
-    pub(crate) fn key(&mut self, key: Value<'a>) -> Outcome<'a, &'a str> {
+    #[inline(always)]
+    pub(crate) fn key(&mut self, key: &Value<'a>) -> Outcome<'a, &'a str> {
+        match *key {
+            Value::String(key) if key.len() < 4 * bounds::BYTES_PER_STEP => Ok(key),
+            _ => self.key_uncommon(*key),
+        }
+    }
+
+    #[cold]
+    fn key_uncommon(&mut self, key: Value<'a>) -> Outcome<'a, &'a str> {
         match key {
             Value::String(key) => Ok(self.budget.scan(key.len()).map(|()| key)?),
             Value::Number(number) if number.fract() == 0.0 => Ok(self.spell(key)),
@@ -276,48 +321,40 @@ impl<'w, 'a> Eval<'w, 'a> {
         }
     }
 
-    fn path(&mut self, path: &Path<'a>) -> Outcome<'a> {
+    #[inline(always)]
+    fn path(&mut self, path: &'a Path<'a>) -> Outcome<'a> {
         let mut value = match &path.root {
             Root::Slot(slot) => self.slot(*slot),
-            root => self.root(root)?,
+            Root::Given(variable) => self.given(*variable)?,
+            Root::Computed(op) => self.operand(op)?,
+            Root::Record(collection, key) => {
+                let key = self.value(key)?;
+                let text = self.key(key)?;
+                match self.record(collection, text)? {
+                    Some(record) => record,
+                    None => return Err(self.fault(Cause::NoRecord { collection: collection.name, key: *key })),
+                }
+            }
         };
         for (key, holder) in &path.steps {
-            value = match (value, key) {
-                (Value::Map(map), Op::Constant(Value::String(key))) if let Some(member) = map.get(key) => member,
-                _ => self.member(value, key, holder)?,
-            };
+            value = self.member(value, key, holder)?;
         }
         if self.reads.is_some() {
-            self.note(path.text, value);
+            self.note(path.text, *value);
         }
         Ok(value)
     }
 
-    #[inline(never)]
-    fn root(&mut self, root: &Root<'a>) -> Outcome<'a> {
-        match root {
-            Root::Slot(slot) => Ok(self.slot(*slot)),
-            Root::Given(variable) => self.given(*variable),
-            Root::Computed(op) => self.value(op),
-            Root::Record(collection, key) => {
-                let key = self.value(key)?;
-                let record = self.key(key).and_then(|key| self.record(collection, key))?;
-                record.ok_or_else(|| self.fault(Cause::NoRecord { collection: collection.name, key }))
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn member(&mut self, target: Value<'a>, key: &Op<'a>, holder: &'a str) -> Outcome<'a> {
+    fn member(&mut self, target: &'a Value<'a>, key: &'a Op<'a>, holder: &'a str) -> Outcome<'a> {
         let key = self.value(key)?;
-        let member = match (target, key) {
-            (Value::Map(map), _) => map.get(self.key(key)?),
+        let member = match (target, *key) {
+            (Value::Map(_), _) => target.member(self.key(key)?),
             (Value::List(items), Value::Number(index)) if index >= 0.0 && index.fract() == 0.0 => {
-                items.get(index as usize).copied()
+                items.get(index as usize)
             }
             _ => None,
         };
-        member.ok_or_else(|| self.fault(Cause::NoMember { holder, key }))
+        member.ok_or_else(|| self.fault(Cause::NoMember { holder, key: *key }))
     }
 
     #[cold]
@@ -349,14 +386,14 @@ impl<'w, 'a> Eval<'w, 'a> {
         Ok(Some(page))
     }
 
-    fn fold(&mut self, fold: &Fold<'a>) -> Outcome<'a> {
+    fn fold(&mut self, fold: &'a Fold<'a>) -> Outcome<'a, Value<'a>> {
         if let FoldKind::All | FoldKind::Exists = fold.kind {
             return self.quantify(fold, fold.kind == FoldKind::Exists).map(Value::Bool);
         }
         let mut kept = ArenaVec::new_in(self.arena);
         for item in self.range(&fold.range)? {
-            if self.test_item(fold, *item)? {
-                kept.push(fold.image.as_ref().map_or(Ok(*item), |image| self.value(image))?);
+            if self.test_item(fold, item)? {
+                kept.push(*fold.image.as_ref().map_or(Ok(item), |image| self.operand(image))?);
             }
         }
         Ok(if fold.kind == FoldKind::Collect {
@@ -367,7 +404,7 @@ impl<'w, 'a> Eval<'w, 'a> {
     }
 
     /// Like `||` and `&&`, an item that settles the answer absorbs the faults of the others.
-    fn quantify(&mut self, fold: &Fold<'a>, settles: bool) -> Outcome<'a, bool> {
+    fn quantify(&mut self, fold: &'a Fold<'a>, settles: bool) -> Outcome<'a, bool> {
         // History is searched from its newest page, so a recent call is found however long the flow is.
         let (mut page, tool, mut end) = match fold.range {
             Op::Calls(tool) => (Some([].as_slice()), tool, self.world()?.call_count(tool)?),
@@ -376,7 +413,7 @@ impl<'w, 'a> Eval<'w, 'a> {
         let mut outcome = Ok(!settles);
         while let Some(items) = page {
             for item in items {
-                match self.test_item(fold, *item) {
+                match self.test_item(fold, item) {
                     Ok(value) if value == settles => return Ok(value),
                     Err(Cause::OutOfSteps) => return Err(&Cause::OutOfSteps),
                     other => outcome = outcome.and(other),
@@ -387,14 +424,14 @@ impl<'w, 'a> Eval<'w, 'a> {
         outcome
     }
 
-    fn test_item(&mut self, fold: &Fold<'a>, item: Value<'a>) -> Outcome<'a, bool> {
+    fn test_item(&mut self, fold: &'a Fold<'a>, item: &'a Value<'a>) -> Outcome<'a, bool> {
         self.budget.spend(fold.weight)?;
         self.assign(fold.slot, item);
         self.test(&fold.test)
     }
 
-    fn range(&mut self, range: &Op<'a>) -> Outcome<'a, &'a [Value<'a>]> {
-        match self.value(range)? {
+    fn range(&mut self, range: &'a Op<'a>) -> Outcome<'a, &'a [Value<'a>]> {
+        match *self.operand(range)? {
             Value::List(items) => Ok(items),
             Value::Map(map) => {
                 self.budget.spend(map.len())?;

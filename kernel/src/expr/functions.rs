@@ -28,7 +28,7 @@ const fn function(name: &'static str, usage: &'static str, arity: RangeInclusive
 pub(super) static NEGATE: Function = function("-", "-number", 1..=1, |_, args| {
     Ok(match *args {
         [Number(number)] => Some(Number(0.0 - number)),
-        [Duration(seconds, nanos)] => time::duration(-time::nanos(seconds, nanos)),
+        [Duration(nanos, seconds)] => time::duration(-time::nanos(seconds, nanos)),
         _ => None,
     })
 });
@@ -117,7 +117,7 @@ fn int<'a>(eval: &mut Eval<'_, 'a>, args: &'a [Value<'a>]) -> Applied<'a> {
     let number = match first(args) {
         Number(number) => Some(number.trunc()),
         String(text) => text.parse::<i64>().ok().map(|number| number as f64),
-        Timestamp(seconds, _) => Some(seconds as f64),
+        Timestamp(_, seconds) => Some(seconds as f64),
         _ => return Ok(None),
     };
     converted(eval, first(args), "an integer", exact(number))
@@ -181,12 +181,12 @@ fn duration<'a>(eval: &mut Eval<'_, 'a>, args: &'a [Value<'a>]) -> Applied<'a> {
 fn part<'a>(eval: &mut Eval<'_, 'a>, args: &'a [Value<'a>], unit_millis: i128, of: fn(DateTime) -> i16) -> Applied<'a> {
     let number = |civil: DateTime| Number(of(civil).into());
     match *args {
-        [Timestamp(seconds, nanos)] => Ok(time::civil(seconds, nanos, None).map(number)),
-        [Timestamp(seconds, nanos), String(zone)] => {
+        [Timestamp(nanos, seconds)] => Ok(time::civil(seconds, nanos, None).map(number)),
+        [Timestamp(nanos, seconds), String(zone)] => {
             eval.budget.spend(100)?;
             converted(eval, String(zone), "a time zone", time::civil(seconds, nanos, Some(zone)).map(number))
         }
-        [Duration(seconds, nanos)] => Ok(time::nanos(seconds, nanos)
+        [Duration(nanos, seconds)] => Ok(time::nanos(seconds, nanos)
             .checked_div(unit_millis * time::MILLISECOND)
             .map(|count| Number(count as f64))),
         _ => Ok(None),

@@ -38,9 +38,12 @@ impl Error {
 pub(crate) struct Expr<'a>(Op<'a>);
 
 #[derive(Debug)]
+#[repr(u8)]
 enum Op<'a> {
     Constant(Value<'a>),
     Path(Box<Path<'a>>),
+    /// The most common path, `name.field`, as a slot and a key. The path itself is for faults and traces.
+    Field(usize, &'a str, Box<Path<'a>>),
     /// Whether the first is an item or a key of the second.
     In(Box<[Op<'a>; 2]>),
     /// `has(target.field)`.

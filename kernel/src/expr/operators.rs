@@ -5,14 +5,15 @@ use std::cmp::Ordering;
 use super::{Cause, Eval, Fault};
 use crate::value::{MAX_EXACT, Value, time};
 
+/// The bits say whether it holds for greater, equal and less.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Comparison {
-    Equal,
-    Unequal,
-    Less,
-    AtMost,
-    Greater,
-    AtLeast,
+    Equal = 0b010,
+    Unequal = 0b101,
+    Less = 0b001,
+    AtMost = 0b011,
+    Greater = 0b100,
+    AtLeast = 0b110,
 }
 
 impl Comparison {
@@ -32,28 +33,21 @@ impl Comparison {
         all.into_iter().find(|comparison| comparison.symbol() == symbol)
     }
 
-    #[inline]
+    #[inline(always)]
     fn admits(self, order: Ordering) -> bool {
-        match self {
-            Self::Equal => order.is_eq(),
-            Self::Unequal => order.is_ne(),
-            Self::Less => order.is_lt(),
-            Self::AtMost => order.is_le(),
-            Self::Greater => order.is_gt(),
-            Self::AtLeast => order.is_ge(),
-        }
+        self as u8 & 1 << (order as i8 + 1) != 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn apply<'a>(
         self,
         eval: &mut Eval<'_, 'a>,
-        left: Value<'a>,
-        right: Value<'a>,
+        left: &Value<'a>,
+        right: &Value<'a>,
     ) -> Result<bool, Fault<'a>> {
         match (left, right) {
-            (Value::Number(a), Value::Number(b)) => Ok(a.partial_cmp(&b).is_some_and(|order| self.admits(order))),
-            _ => self.apply_to_others(eval, left, right),
+            (Value::Number(a), Value::Number(b)) => Ok(self.admits(u8::from(a > b).cmp(&u8::from(a < b)))),
+            _ => self.apply_to_others(eval, *left, *right),
         }
     }
 
@@ -65,12 +59,12 @@ impl Comparison {
         right: Value<'a>,
     ) -> Result<bool, Fault<'a>> {
         if let Self::Equal | Self::Unequal = self {
-            return Ok(left.equals(right, &mut eval.budget)? == (self == Self::Equal));
+            return Ok(left.equals(&right, &mut eval.budget)? == (self == Self::Equal));
         }
         Ok(self.admits(match (left, right) {
             (Value::String(a), Value::String(b)) => eval.budget.scan(a.len().min(b.len())).map(|()| a.cmp(b))?,
             (Value::Bool(a), Value::Bool(b)) => a.cmp(&b),
-            (Value::Timestamp(a, x), Value::Timestamp(b, y)) | (Value::Duration(a, x), Value::Duration(b, y)) => {
+            (Value::Timestamp(x, a), Value::Timestamp(y, b)) | (Value::Duration(x, a), Value::Duration(y, b)) => {
                 (a, x).cmp(&(b, y))
             }
             _ => return Err(eval.mismatch(self.symbol(), &[left, right])),
@@ -119,10 +113,10 @@ impl Arithmetic {
                 eval.budget.spend(a.len() + b.len())?;
                 return Ok(List(eval.arena.alloc_slice_copy(&[a, b].concat())));
             }
-            (Self::Add | Self::Subtract, Timestamp(a, x), Duration(b, y))
-            | (Self::Add, Duration(a, x), Timestamp(b, y)) => time::timestamp(sum(a, x, b, y)),
-            (Self::Add | Self::Subtract, Duration(a, x), Duration(b, y))
-            | (Self::Subtract, Timestamp(a, x), Timestamp(b, y)) => time::duration(sum(a, x, b, y)),
+            (Self::Add | Self::Subtract, Timestamp(x, a), Duration(y, b))
+            | (Self::Add, Duration(x, a), Timestamp(y, b)) => time::timestamp(sum(a, x, b, y)),
+            (Self::Add | Self::Subtract, Duration(x, a), Duration(y, b))
+            | (Self::Subtract, Timestamp(x, a), Timestamp(y, b)) => time::duration(sum(a, x, b, y)),
             _ => return Err(eval.mismatch(self.symbol(), &[left, right])),
         };
         time.ok_or(&Cause::Other("the time is out of range"))

@@ -38,12 +38,12 @@ impl<'a> Scope<'_, 'a> {
 
 impl<'a> Template<'a> {
     /// The verdict is settled by now, so an expression without a value only shows as `?`.
-    pub(crate) fn render(&self, eval: &mut Eval<'_, 'a>) -> String {
+    pub(crate) fn render(&'a self, eval: &mut Eval<'_, 'a>) -> String {
         let mut out = String::new();
         for (text, expr) in &self.0 {
             out.push_str(text);
             match expr.as_ref().map(|expr| eval.evaluate(expr)) {
-                Some(Ok(value)) => _ = write!(out, "{}", Brief(Plain(value))),
+                Some(Ok(value)) => _ = write!(out, "{}", Brief(Plain(*value))),
                 Some(Err(_)) => out.push('?'),
                 None => {}
             }

@@ -4,7 +4,8 @@ use bumpalo::Bump;
 use serde_json::json;
 
 use super::check_id;
-use crate::decide::{Extras, Judge, Proposal, Refusal};
+use super::refused::Refused;
+use crate::decide::{Extras, Judge, Proposal};
 use crate::protocol::{Code, Decision, FailureCode, Handshake, SetAgent, Table};
 use crate::records::journal::{Chain, Header, Kind, OPERATOR_FLOW};
 use crate::records::{Space, Work, Worked, escape, failed};
@@ -20,8 +21,8 @@ pub(super) fn is_suspended(work: &Work, space: &Space, agent: &str) -> bool {
     is_set(space) || (space.tenant.is_some() && is_set(&work.space(None)))
 }
 
-pub(super) fn suspended<'a>(agent: &str) -> Refusal<'a> {
-    Refusal::stated(
+pub(super) fn suspended<'a>(agent: &str) -> Refused<'a> {
+    Refused::stated(
         Code::AgentSuspended,
         format!("an operator has suspended `{agent}`"),
         "You have been suspended. Stop, and tell the user.",
@@ -40,10 +41,10 @@ pub(crate) fn handshake(work: &Work, Handshake { caller }: &Handshake) -> Worked
         version: caller.version.as_deref().map(crate::value::Value::String).unwrap_or_default(),
         ..Extras::default()
     };
-    let proposal = Proposal::named(work.policy()?, &caller.agent, "", extras, work.now);
+    let proposal = Proposal::named(work.policy()?, &caller.agent, "", &extras, work.now);
     let mut judge = Judge::new(&arena, &proposal, None);
     let decision = match proposal.known_agent() {
-        Ok(agent) if is_suspended(work, &space, agent.id) => judge.refused(suspended(agent.id)),
+        Ok(agent) if is_suspended(work, &space, agent.id) => suspended(agent.id).decision(&mut judge),
         Ok(agent) => judge.decision(Code::Ok, format!("`{}` may act under its contract", agent.id), String::new()),
         Err(refusal) => judge.refused(refusal),
     };

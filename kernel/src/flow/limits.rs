@@ -6,8 +6,9 @@
 use rust_decimal::{Decimal, RoundingStrategy};
 use serde::{Deserialize, Serialize};
 
+use super::refused::Refused;
 use super::witness::Witness;
-use crate::decide::{Judge, Refusal};
+use crate::decide::Judge;
 use crate::policy::{Formula, Limit, Per};
 use crate::protocol::{Code, FailureCode, Layer, Millis, Verdict};
 use crate::records::{Space, Work, Worked, failed};
@@ -62,7 +63,7 @@ pub(super) fn check<'a>(
     judge: &mut Judge<'_, 'a>,
     witness: &Witness<'_, 'a>,
     limit: &'a Limit<'a>,
-) -> Result<(&'a Limit<'a>, Vec<String>, Decimal), Refusal<'a>> {
+) -> Result<(&'a Limit<'a>, Vec<String>, Decimal), Refused<'a>> {
     let share = fit(judge, witness, limit);
     let outcome = if share.is_ok() { Verdict::Accept } else { Verdict::Reject };
     judge.step(Layer::Limits, outcome, || (limit.name.into(), Some(limit.place.to_string())));
@@ -73,10 +74,10 @@ fn fit<'a>(
     judge: &mut Judge<'_, 'a>,
     witness: &Witness<'_, 'a>,
     limit: &'a Limit<'a>,
-) -> Result<(Vec<String>, Decimal), Refusal<'a>> {
+) -> Result<(Vec<String>, Decimal), Refused<'a>> {
     let unfit = |what: String| {
         let feedback = "The call cannot be counted against a limit. Check that its amounts are numbers, 0 or more.";
-        Refusal::stated(
+        Refused::stated(
             Code::RuleError,
             format!("the limit {} cannot be applied: {what}", Quoted(limit.name)),
             feedback,
@@ -114,7 +115,7 @@ fn fit<'a>(
     }
     let reason = format!("the limit {} allows {max}; {used} is used, and the call needs {amount}", Quoted(limit.name));
     let usual = || format!("The call does not fit in the limit \"{}\".", limit.name);
-    Err(Refusal::stated(
+    Err(Refused::stated(
         Code::LimitExceeded,
         reason,
         limit.feedback.as_ref().map_or_else(usual, |text| text.render(&mut judge.eval)),

@@ -12,6 +12,7 @@ pub(crate) mod facts;
 pub(crate) mod history;
 pub(crate) mod letters;
 mod limits;
+mod refused;
 mod secrets;
 pub(crate) mod settle;
 mod standing;

@@ -12,7 +12,7 @@ use super::{agents, breaker, check_id, enter, limits, settle, standing, turns};
 use crate::bounds::Budget;
 use crate::decide::{self, Extras, Judge, Proposal, Refusal, parse_arguments};
 use crate::policy::{Effect, Rule};
-use crate::protocol::{Approval, Code, FailureCode, Flaw, Intent, Outcome, Ruling, Submit, Verdict};
+use crate::protocol::{Approval, FailureCode, Flaw, Intent, Outcome, Ruling, Submit, Verdict};
 use crate::records::journal::{Header, Kind};
 use crate::records::{Space, Work, Worked, failed};
 use crate::schema::Schema;
@@ -26,7 +26,7 @@ pub(crate) fn submit(work: &Work, submit: &Submit, own_schema: Option<&Schema>) 
     let extras = Extras::of(arena, &flow.caller, submit.confidence).or_else(|flaw| {
         failed(FailureCode::BadRequest, format!("the flow's user cannot be read: {}", flaw.message()))
     })?;
-    let proposal = Proposal::named(policy, &flow.caller.agent, &submit.tool, extras, work.now);
+    let proposal = Proposal::named(policy, &flow.caller.agent, &submit.tool, &extras, work.now);
     let space = &work.space(flow.caller.tenant.as_deref());
     let mut chain = enter(work, space, flow)?;
     let id = call::id_of(space, flow, &submit.call_id);
@@ -100,7 +100,7 @@ pub(crate) fn submit(work: &Work, submit: &Submit, own_schema: Option<&Schema>) 
             ruling.intent = Some(subject.start(call.as_ref(), Claim { entered_before: true, ..claim })?);
         }
         Action::Ask(rules) => {
-            (ruling.approval, ruling.asked) = (Some(subject.ask(call.as_ref(), &rules, &reasons, facts)), true)
+            (ruling.approval, ruling.asked) = (Some(subject.ask(call.as_ref(), rules, &reasons, facts)), true)
         }
         Action::Wait => {
             ruling.approval =
@@ -111,7 +111,7 @@ pub(crate) fn submit(work: &Work, submit: &Submit, own_schema: Option<&Schema>) 
         approvals::follow(work, earlier, &ruling)?;
     }
     if ruling.intent.is_some()
-        && !sent.is_ok_and(|sent| sent.equals(subject.args, &mut Budget::default()).unwrap_or(false))
+        && !sent.is_ok_and(|sent| sent.equals(&subject.args, &mut Budget::default()).unwrap_or(false))
     {
         ruling.args = Some(json::write(subject.args));
     }
@@ -161,16 +161,15 @@ pub(crate) fn submit(work: &Work, submit: &Submit, own_schema: Option<&Schema>) 
 
 impl From<value::Flaw> for Flaw {
     fn from(flaw: value::Flaw) -> Self {
-        let code = if let value::Flaw::TooLarge(_) = flaw { Code::TooLarge } else { Code::InvalidArgs };
-        Self { code, message: format!("invalid arguments: {}", flaw.message()) }
+        Self { code: flaw.code(), message: format!("invalid arguments: {}", flaw.message()) }
     }
 }
 
 /// Holds the arguments to a tool's own schema, and fills in its defaults.
 fn with_own_schema<'a>(arena: &'a Bump, schema: &'a Schema<'a>, args: Value<'a>) -> Result<Value<'a>, Flaw> {
-    match decide::conform(arena, schema, args, &mut Budget::default()) {
-        Ok((args, _)) => Ok(args),
-        Err(Refusal::OffSchema(schema, args)) => Err(value::Flaw::Invalid(schema.violation(args).to_string()).into()),
+    match decide::conform(arena, schema, arena.alloc(args), &mut Budget::default()) {
+        Ok((args, _)) => Ok(*args),
+        Err(Refusal::OffSchema(schema, args)) => Err(value::Flaw::Invalid(schema.violation(*args).to_string()).into()),
         Err(_) => Err(value::Flaw::TooLarge("they take too many steps to check".into()).into()),
     }
 }
@@ -204,8 +203,10 @@ impl Subject<'_> {
 
     fn find_guards(&mut self) {
         let Some(tool) = self.proposal.tool.ok().filter(|tool| tool.effect != Effect::Read) else { return };
-        let filled =
-            tool.schema.as_ref().and_then(|schema| schema.with_defaults(self.arena, self.args, &mut Budget::default()));
+        let filled = tool
+            .schema
+            .as_ref()
+            .and_then(|schema| schema.with_defaults(self.arena, &self.args, &mut Budget::default()));
         let running = self.secrets.digest(tool.name, filled.unwrap_or(self.args));
         self.guards = Guard::keys(self.space, &self.submit.flow.dfid, self.digest, &running);
     }

@@ -29,11 +29,11 @@ pub(super) fn plan<'a>(
         return Undo::None;
     };
     let (Some(args), result) = call() else { return Undo::Error("the call's arguments are no longer kept".into()) };
-    let mut eval = Eval::new(arena, arena.alloc_slice_fill_copy(tool.slots, Value::Null), None);
-    eval.assign(Variable::Args as usize, args);
-    eval.assign(compensation.result_slot, result.unwrap_or_default());
+    let mut eval = Eval::new(arena, tool.slots, None);
+    eval.assign(Variable::Args as usize, arena.alloc(args));
+    eval.assign(compensation.result_slot, arena.alloc(result.unwrap_or_default()));
     let made = compensation.args.as_ref().map_or(Ok(args), |formulas| {
-        let members = formulas.iter().map(|(name, formula)| eval.evaluate(&formula.expr).map(|value| (*name, value)));
+        let members = formulas.iter().map(|(name, formula)| eval.evaluate(&formula.expr).map(|value| (*name, *value)));
         members.collect::<Result<Vec<_>, _>>().map(|members| Value::Map(Map::merged(arena, members)))
     });
     made.map_or_else(

@@ -3,9 +3,10 @@
 use rust_decimal::Decimal;
 
 use super::evidence::{Fingerprints, Past, Standing};
+use super::refused::Refused;
 use super::witness::Witness;
 use super::{limits, turns};
-use crate::decide::{Judge, Passed, Refusal};
+use crate::decide::{Judge, Passed};
 use crate::digest;
 use crate::policy::{Effect, Limit, Rule, Tool};
 use crate::protocol::{Code, Decision, GATE_FAILED, Layer, Millis, Verdict};
@@ -22,7 +23,7 @@ pub(crate) enum Action<'a> {
     /// Run it under the claim that it already has.
     RunAgain,
     /// Ask a person, on these grounds.
-    Ask(Vec<&'a Rule<'a>>),
+    Ask(&'a [&'a Rule<'a>]),
     /// A person has been asked, and has not answered.
     Wait,
 }
@@ -52,7 +53,7 @@ pub(crate) fn decide<'a>(
     let filled = case.filled;
     let (decision, action) = match witness.overruling()?.map_or(outcome, Err) {
         Ok(outcome) => outcome,
-        Err(refusal) => (judge.refused(refusal), Action::Nothing),
+        Err(refusal) => (refusal.decision(judge), Action::Nothing),
     };
     Ok(Judged { decision, action, filled })
 }
@@ -62,7 +63,7 @@ pub(super) fn rule_digest(rule: &Rule) -> String {
     digest::short(&[rule.formula.source])
 }
 
-type Tried<'a, T> = Result<T, Refusal<'a>>;
+type Tried<'a, T> = Result<T, Refused<'a>>;
 
 struct Case<'c, 'w, 'j, 'a> {
     judge: &'c mut Judge<'j, 'a>,
@@ -88,7 +89,7 @@ impl<'a> Case<'_, '_, '_, 'a> {
             return self.judge.traced(
                 Layer::Schema,
                 "the call can be read",
-                Err(Refusal::stated(flaw.code, &flaw.message, feedback)),
+                Err(Refused::stated(flaw.code, &flaw.message, feedback)),
             );
         }
         if past == Some(&Past::Settled) {
@@ -101,8 +102,8 @@ impl<'a> Case<'_, '_, '_, 'a> {
             resumes?
         };
 
-        let (args, filled) = self.judge.conform(tool, args)?;
-        self.filled = filled.then_some(args);
+        let (args, filled) = self.judge.conform(tool, self.judge.eval.arena.alloc(args))?;
+        self.filled = filled.then_some(*args);
         let passed = self.judge.apply_rules(agent, tool, args);
         if let Some(Past::Confirming { facts, .. }) = past {
             self.check_fresh(facts)?;
@@ -110,7 +111,7 @@ impl<'a> Case<'_, '_, '_, 'a> {
         let mut passed = passed?;
         if resumes {
             // Its limits are reserved and its approval is spent, but a rule can still stop it.
-            passed.escalations.clear();
+            passed.escalations = &[];
             let action = if matches!(past, Some(Past::Confirming { .. })) { Action::Nothing } else { Action::RunAgain };
             return Ok((self.judge.passed(&passed), action));
         }
@@ -130,7 +131,7 @@ impl<'a> Case<'_, '_, '_, 'a> {
             return self.judge.traced(
                 Layer::Limits,
                 "the call is no retry",
-                Err(Refusal::stated(Code::OutcomeUnknown, reason, MAY_HAVE_RUN)),
+                Err(Refused::stated(Code::OutcomeUnknown, reason, MAY_HAVE_RUN)),
             );
         }
         self.check_breaker(tool)?;
@@ -151,7 +152,7 @@ impl<'a> Case<'_, '_, '_, 'a> {
             super::agents::suspended(agent.id)
         } else if turns::is_exhausted(agent, self.standing.rejected_turns) {
             let reason = format!("{} model turns in a row had nothing but rejections", self.standing.rejected_turns);
-            Refusal::stated(
+            Refused::stated(
                 Code::ReasoningExhaustion,
                 reason,
                 "Too many calls in a row were refused. Stop, and tell the user.",
@@ -166,7 +167,7 @@ impl<'a> Case<'_, '_, '_, 'a> {
     fn check_past(&self, tool: &Tool, past: Option<&Past>) -> Tried<'a, bool> {
         let now = self.judge.proposal.now;
         let expired = |what: &str| {
-            Err(Refusal::stated(
+            Err(Refused::stated(
                 Code::TtlExpired,
                 format!("{what} has expired"),
                 "The call waited too long. Propose it anew if it is still wanted.",
@@ -177,10 +178,10 @@ impl<'a> Case<'_, '_, '_, 'a> {
             None if outlives(self.standing.age, tool.ttl) => expired("the proposal"),
             Some(Past::Conflict) => {
                 let reason = "the call id or the business key was used before with another tool or other arguments";
-                Err(Refusal::stated(Code::KeyConflict, reason, "This was already requested with other arguments."))
+                Err(Refused::stated(Code::KeyConflict, reason, "This was already requested with other arguments."))
             }
             Some(Past::Open { abandoned: true }) if tool.idempotent => Ok(true),
-            Some(Past::Open { .. }) => Err(Refusal::stated(
+            Some(Past::Open { .. }) => Err(Refused::stated(
                 Code::OutcomeUnknown,
                 "the call is running, or its outcome is unknown",
                 MAY_HAVE_RUN,
@@ -195,15 +196,15 @@ impl<'a> Case<'_, '_, '_, 'a> {
                 let feedback = message
                     .as_ref()
                     .map_or("A person refused this call.".into(), |said| format!("A person refused this call: {said}"));
-                Err(Refusal::stated(Code::ApprovalDenied, format!("{} rejected the call", Brief(by)), feedback))
+                Err(Refused::stated(Code::ApprovalDenied, format!("{} rejected the call", Brief(by)), feedback))
             }
-            Some(Past::Redirected) => Err(Refusal::stated(
+            Some(Past::Redirected) => Err(Refused::stated(
                 Code::NotPermitted,
                 "an edit cannot change the tool",
                 "A person did not approve this call.",
             )),
             Some(Past::Stale) => {
-                Err(Refusal::stated(Code::StaleContext, "a fact changed after the approval was asked for", STALE))
+                Err(Refused::stated(Code::StaleContext, "a fact changed after the approval was asked for", STALE))
             }
             None | Some(Past::Settled | Past::Pending { .. } | Past::Approved { .. }) => Ok(false),
         }
@@ -211,7 +212,7 @@ impl<'a> Case<'_, '_, '_, 'a> {
 
     fn check_fresh(&mut self, earlier: &Fingerprints) -> Tried<'a, ()> {
         let stale = self.witness.changed_since(earlier).map(|(collection, _)| {
-            Refusal::stated(
+            Refused::stated(
                 Code::StaleContext,
                 format!("a record of {} has changed since the decision", Quoted(collection)),
                 STALE,
@@ -224,7 +225,7 @@ impl<'a> Case<'_, '_, '_, 'a> {
         let Some(formula) = &tool.key else { return Ok(None) };
         match self.judge.value_of(formula)? {
             Value::Null | Value::String("") => {
-                Err(Refusal::stated(Code::RuleError, "the business key is empty", "The arguments are incomplete."))
+                Err(Refused::stated(Code::RuleError, "the business key is empty", "The arguments are incomplete."))
             }
             key => Ok(Some(digest::short(&[tool.name, &json::write(key)]))),
         }
@@ -238,12 +239,12 @@ impl<'a> Case<'_, '_, '_, 'a> {
             .filter(|(count, rested)| *count >= breaker.failures && *rested < breaker.cooldown);
         let refusal = open.map(|(count, _)| {
             let reason = format!("`{}` has failed {count} times in a row", tool.name);
-            Refusal::stated(Code::CircuitOpen, reason, "The tool keeps failing, and is paused for a while.")
+            Refused::stated(Code::CircuitOpen, reason, "The tool keeps failing, and is paused for a while.")
         });
         self.judge.traced(Layer::Limits, "the breaker is closed", refusal.map_or(Ok(()), Err))
     }
 
-    fn check_approval(&mut self, mut passed: Passed<'a>, cleared: Cleared<'a>) -> Tried<'a, (Decision, Action<'a>)> {
+    fn check_approval(&mut self, passed: Passed<'a>, cleared: Cleared<'a>) -> Tried<'a, (Decision, Action<'a>)> {
         let action = match &self.standing.past {
             Some(Past::Approved { by, rules, facts, .. })
                 if passed.escalations.iter().all(|rule| rules.contains(&rule_digest(rule))) =>
@@ -258,7 +259,7 @@ impl<'a> Case<'_, '_, '_, 'a> {
             _ => None,
         };
         self.judge.step(Layer::Approval, Verdict::Escalate, || ("a person has approved".into(), None));
-        Ok((self.judge.passed(&passed), action.unwrap_or(Action::Ask(std::mem::take(&mut passed.escalations)))))
+        Ok((self.judge.passed(&passed), action.unwrap_or(Action::Ask(passed.escalations))))
     }
 }
 

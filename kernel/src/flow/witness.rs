@@ -8,9 +8,9 @@ use rust_decimal::Decimal;
 
 use super::call::{Call, State};
 use super::evidence::{Evidence, Fact, Fingerprints, Past, Used};
+use super::refused::Refused;
 use super::{breaker, facts, history, limits};
 use crate::bounds;
-use crate::decide::Refusal;
 use crate::digest;
 use crate::expr::{Cause, Collection, Fault, Source, World};
 use crate::policy::{Limit, Policy};
@@ -38,10 +38,10 @@ pub(crate) struct Witness<'w, 'a> {
 struct Notes<'a> {
     evidence: Evidence,
     /// Every record read, by collection and key.
-    seen: BTreeMap<(&'a str, &'a str), Result<Option<Value<'a>>, Fault<'a>>>,
+    seen: BTreeMap<(&'a str, &'a str), Result<Option<&'a Value<'a>>, Fault<'a>>>,
     wanted: Vec<(String, String)>,
     halt: Option<Halt>,
-    refusal: Option<Refusal<'a>>,
+    refusal: Option<Refused<'a>>,
 }
 
 impl<'w, 'a> Witness<'w, 'a> {
@@ -76,7 +76,7 @@ impl<'w, 'a> Witness<'w, 'a> {
 
     /// What sets aside anything that was decided: a halt, or a refusal because a lookup failed. Without
     /// this, `||` could absorb the fault of an answer that was never given.
-    pub(super) fn overruling(&self) -> Worked<Option<Refusal<'a>>> {
+    pub(super) fn overruling(&self) -> Worked<Option<Refused<'a>>> {
         let notes = &mut *self.notes.borrow_mut();
         match notes.halt.take() {
             Some(halt) => Err(halt),
@@ -99,7 +99,7 @@ impl<'w, 'a> Witness<'w, 'a> {
         let found = notes
             .seen
             .iter()
-            .filter_map(|(name, record)| Some((*name, record.ok()?.map(json::write).unwrap_or_default())));
+            .filter_map(|(name, record)| Some((*name, record.ok()?.copied().map(json::write).unwrap_or_default())));
         found
             .map(|((collection, key), record)| {
                 ((collection, key), (name(&[collection, key]), digest::short(&[&record])))
@@ -126,11 +126,11 @@ impl<'w, 'a> Witness<'w, 'a> {
     }
 
     fn refuse(&self, code: Code, reason: String) -> Fault<'a> {
-        self.notes.borrow_mut().refusal.get_or_insert(Refusal::stated(code, reason, GATE_FAILED));
+        self.notes.borrow_mut().refusal.get_or_insert(Refused::stated(code, reason, GATE_FAILED));
         UNANSWERED
     }
 
-    fn fetch(&self, collection: &'a Collection<'a>, key: &'a str) -> Result<Option<Value<'a>>, Fault<'a>> {
+    fn fetch(&self, collection: &'a Collection<'a>, key: &'a str) -> Result<Option<&'a Value<'a>>, Fault<'a>> {
         let count = |notes: &Notes| notes.evidence.facts.len() + notes.wanted.len();
         let recorded = |notes: &Notes| {
             notes.evidence.facts.iter().position(|fact| fact.collection == collection.name && fact.key == key)
@@ -160,7 +160,7 @@ impl<'w, 'a> Witness<'w, 'a> {
             Some(error) => Err(error.clone()),
             None => value
                 .as_ref()
-                .map(|value| json::data(self.arena, value.get()))
+                .map(|value| json::data(self.arena, value.get()).map(|record| &*self.arena.alloc(record)))
                 .transpose()
                 .map_err(|flaw| flaw.message().into()),
         };
@@ -220,12 +220,12 @@ pub(super) fn key_holder(work: &Work, space: &Space, key: &str) -> Worked<Option
 }
 
 impl<'a> World<'a> for Witness<'_, 'a> {
-    fn record(&self, collection: &'a Collection<'a>, key: &'a str) -> Result<Option<Value<'a>>, Fault<'a>> {
+    fn record(&self, collection: &'a Collection<'a>, key: &'a str) -> Result<Option<&'a Value<'a>>, Fault<'a>> {
         if let Some(record) = self.notes.borrow().seen.get(&(collection.name, key)) {
             return *record;
         }
         let record = if let Source::Fixed(records) = collection.source {
-            Ok(records.get(key))
+            Ok(records.member(key))
         } else {
             self.fetch(collection, key)
         };

@@ -9,8 +9,9 @@ use crate::decide::check_encoded;
 use crate::policy::{Compiled, Policy};
 use crate::protocol::{Code, Decision, Failure, FailureCode, GATE_FAILED, Millis};
 
-/// A check that needed a larger arena gives it back.
-const KEPT_ARENA_BYTES: usize = 1 << 20;
+/// Small enough to stay in the processor's first cache. A check that needed more gives it back.
+const ARENA_BYTES: usize = 8000;
+const ARENA_SLACK_BYTES: usize = 2000;
 
 /// Policies and the caches of gates, each under a handle that the host picks.
 ///
@@ -25,7 +26,7 @@ pub struct Kernel {
 
 impl Kernel {
     /// The code for a request in the encoding of [`wire`](crate::protocol::wire).
-    #[inline]
+    #[inline(always)]
     pub fn check(&mut self, handle: u32, request: &[u8], now: Millis) -> Code {
         self.decide(handle, request, now, None)
     }
@@ -41,16 +42,23 @@ impl Kernel {
     fn decide(&mut self, handle: u32, request: &[u8], now: Millis, words: Option<&mut Option<Decision>>) -> Code {
         let Some(policy) = policy(&self.policies, handle) else { return Code::KernelFault };
         let code = check_encoded(&self.arena, policy, request, now, words);
-        if self.arena.allocated_bytes() > KEPT_ARENA_BYTES {
-            self.arena = Bump::new()
-        } else {
-            self.arena.reset()
+        // Resetting costs as much as a rule does, so the arena first fills up.
+        if self.arena.chunk_capacity() < ARENA_SLACK_BYTES || self.arena.allocated_bytes() > ARENA_BYTES * 2 {
+            self.empty_arena();
         }
         code
     }
+
+    #[cold]
+    fn empty_arena(&mut self) {
+        match self.arena.allocated_bytes() {
+            bytes if (ARENA_BYTES..=ARENA_BYTES * 2).contains(&bytes) => self.arena.reset(),
+            _ => self.arena = Bump::with_capacity(ARENA_BYTES),
+        }
+    }
 }
 
-#[inline]
+#[inline(always)]
 fn policy(policies: &[Option<Compiled>], handle: u32) -> Option<&Policy<'_>> {
     policies.get(handle as usize)?.as_ref().map(Compiled::policy)
 }

@@ -1,13 +1,13 @@
 //! The commands that need no store.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use bumpalo::Bump;
 
 use super::{Kernel, no_policy, policy};
 use crate::decide::check_traced;
 use crate::expr::{Origin, Variable};
-use crate::policy::{self as policies, Compiled, Policy, lacking_arguments};
+use crate::policy::{self as policies, Compiled, Policy, Tool, lacking_arguments};
 use crate::protocol::{
     CompareTools, Failure, FailureCode, Load, PolicyInfo, RuleInfo, Scenario, Setup, SetupAnswer, ToolReport,
 };
@@ -50,11 +50,17 @@ impl Kernel {
         })?;
         let (policy, (scenarios, settings)) = (compiled.policy(), examples);
         let mut reads = policy.tools.iter().flat_map(|tool| &tool.reads);
+        let positions: HashMap<_, _> = policy.names.iter().zip(0..).collect();
+        let unread = |tool: &Tool| {
+            let unread = tool.unread_arguments().into_iter();
+            unread.filter_map(|(name, longest)| Some((*positions.get(&name)?, longest))).collect()
+        };
         let info = PolicyInfo {
             digest: policy.digest.clone(),
             agents: policy.agents.iter().map(|agent| agent.id.into()).collect(),
             tools: policy.tools.iter().map(|tool| tool.name.into()).collect(),
             names: policy.names.iter().map(|name| (*name).into()).collect(),
+            unread: policy.tools.iter().map(unread).collect(),
             reads_time: reads.any(|reading| reading.read.origin == Origin::Variable(Variable::Now)),
             has_secrets: policy.has_secrets,
             live_facts: policy.live_facts().map(Into::into).collect(),

@@ -56,7 +56,7 @@ impl Compiled {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn policy(&self) -> &Policy<'_> {
         self.borrow_dependent()
     }

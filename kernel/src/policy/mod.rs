@@ -85,6 +85,7 @@ pub(crate) struct Tool<'a> {
     /// The slots that its expressions need.
     pub(crate) slots: usize,
     pub(crate) reads: Vec<Reading<'a>>,
+    pub(crate) reads_caller_or_time: bool,
     /// Whether it has limits, history rules or fetched facts.
     pub(crate) needs_gate: bool,
     pub(crate) needs_flow_id: bool,
@@ -196,17 +197,17 @@ impl<'a> Policy<'a> {
     }
 
     /// The agent, or the name that no agent has.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find_agent(&self, name: Name<'a>) -> Result<&Agent<'a>, &'a str> {
         self.find(name, &self.agents, 0, Self::agent)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find_tool(&self, name: Name<'a>) -> Result<&Tool<'a>, &'a str> {
         self.find(name, &self.tools, self.agents.len(), Self::tool)
     }
 
-    #[inline]
+    #[inline(always)]
     fn find<'p, T>(
         &'p self,
         name: Name<'a>,
@@ -230,7 +231,7 @@ impl<'a> Policy<'a> {
 }
 
 impl Agent<'_> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn may_propose(&self, tool: &Tool) -> bool {
         self.granted.get(tool.position) == Some(&true)
     }

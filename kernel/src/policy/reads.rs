@@ -6,6 +6,7 @@ use bumpalo::Bump;
 use serde::{Deserialize, Serialize};
 
 use super::{Agent, Reading, Tool};
+use crate::bounds;
 use crate::expr::{Origin, Part, Variable};
 use crate::schema::Schema;
 use crate::value::document::{Document, Focus, Mistake};
@@ -36,6 +37,27 @@ pub(crate) fn lacking_arguments<'a>(tool: &Tool<'a>, schema: &Schema<'a>, agent:
             Some(Mistake { place: tool.place, focus: Focus::Key, message, help })
         });
     of_args.filter_map(|reading| reading.lacking(tool.name, schema, &reading.read.path)).chain(of_resource).collect()
+}
+
+impl<'a> Tool<'a> {
+    /// The arguments whose text cannot change a decision, and how long each may be. Even as JSON escapes
+    /// they are together too short to bring a small request to the limit on size.
+    pub(crate) fn unread_arguments(&self) -> Vec<(&'a str, usize)> {
+        let of_args = || {
+            self.reads
+                .iter()
+                .map(|reading| &reading.read)
+                .filter(|read| read.origin == Origin::Variable(Variable::Args))
+        };
+        let is_read = |name: &str| {
+            self.resource.as_ref().is_some_and(|resource| resource.argument == name)
+                || of_args()
+                    .any(|read| read.first_field().map_or(read.whole || !read.path.is_empty(), |field| field == name))
+        };
+        let unread: Vec<_> =
+            self.schema.iter().flat_map(Schema::free_texts).filter(|(name, _)| !is_read(name)).collect();
+        unread.iter().map(|&(name, longest)| (name, longest.min(bounds::PROPOSAL_BYTES / 7 / unread.len()))).collect()
+    }
 }
 
 /// Notes every read that cannot succeed, and gives each tool the projection of its history.

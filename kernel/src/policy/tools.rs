@@ -92,7 +92,12 @@ pub(super) fn read<'a>(
     let per_flow = tool.limits.iter().flat_map(|limit| &limit.per).any(|per| matches!(per, super::Per::Flow));
     let needs_flow_id = per_flow || reads(|origin| matches!(origin, Origin::Calls(_) | Origin::Flow));
     tool.needs_gate = needs_flow_id || !tool.limits.is_empty() || reads(|origin| matches!(origin, Origin::Fetched(_)));
-    Tool { needs_flow_id, ..tool }
+    let of_call = [Variable::Args, Variable::Contract];
+    let reads_caller_or_time = tool
+        .reads
+        .iter()
+        .any(|reading| matches!(reading.read.origin, Origin::Variable(read) if !of_call.contains(&read)));
+    Tool { needs_flow_id, reads_caller_or_time, ..tool }
 }
 
 fn secret<'a>(item: Node<'_, 'a>, schema: Option<&Schema<'a>>) -> Option<&'a str> {

@@ -112,6 +112,9 @@ messages! {
         pub tools: Vec<String>,
         /// Strings that a check can send by position.
         pub names: Vec<String>,
+        /// For each tool, the arguments whose text nothing reads: the name's position, and a length in UTF-16
+        /// units. A request of up to 128 KiB may hold a string of 1 up to that length as `Tag::UNREAD`.
+        pub unread: Vec<Vec<(usize, usize)>>,
         /// If not, a check can spare the clock.
         pub reads_time: bool,
         /// Whether a gate needs a key for secret arguments.

@@ -37,4 +37,6 @@ impl Tag {
     pub const INVALID: u32 = 9;
     /// The value is past a limit; text follows that says which.
     pub const TOO_LARGE: u32 = 10;
+    /// A string that the policy's `unread` says need not be sent.
+    pub const UNREAD: u32 = 11;
 }

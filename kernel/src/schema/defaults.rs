@@ -15,16 +15,15 @@ impl<'a> Schema<'a> {
         let mut budget = Budget::default();
         for id in 0..self.nodes.len() {
             let default = self.nodes.get(id).and_then(|node| node.default);
-            let default = default.filter(|default| self.admits_at(id, *default, &mut budget));
+            let default = default.filter(|default| self.admits_at(id, default, &mut budget));
             self.has_defaults |= default.is_some();
             self.nodes.iter_mut().skip(id).take(1).for_each(|node| node.default = default);
         }
     }
 
     /// `value` with its defaults, or `None` if it lacks none.
-    #[inline]
-    pub(crate) fn with_defaults(&self, arena: &'a Bump, value: Value<'a>, budget: &mut Budget) -> Option<Value<'a>> {
-        if self.has_defaults { Filler { schema: self, arena, budget }.fill(vec![0], value, 0) } else { None }
+    pub(crate) fn with_defaults(&self, arena: &'a Bump, value: &Value<'a>, budget: &mut Budget) -> Option<Value<'a>> {
+        if self.has_defaults { Filler { schema: self, arena, budget }.fill(vec![0], *value, 0) } else { None }
     }
 }
 
@@ -42,7 +41,7 @@ impl<'a> Filler<'_, 'a> {
             position += 1;
             _ = self.budget.spend(if position < APPLICABLE { 1 } else { usize::MAX });
             for check in &node.checks {
-                let mut admits = |id: &Id| self.schema.admits_at(*id, value, self.budget);
+                let mut admits = |id: &Id| self.schema.admits_at(*id, &value, self.budget);
                 let more = match check {
                     Check::Also(id) => Some(*id),
                     Check::AnyOf(choices) | Check::OneOf(choices) => choices.iter().copied().find(admits),

@@ -21,7 +21,7 @@ type Id = usize;
 pub(crate) struct Schema<'a> {
     /// The root comes first.
     nodes: Vec<Subschema<'a>>,
-    has_defaults: bool,
+    pub(crate) has_defaults: bool,
 }
 
 #[derive(Debug)]
@@ -119,7 +119,7 @@ impl Types {
         ("null", Self::NULL),
     ];
 
-    #[inline]
+    #[inline(always)]
     fn has(self, other: Self) -> bool {
         self.0 & other.0 == other.0
     }

@@ -68,6 +68,16 @@ impl<'a> Schema<'a> {
         nodes
     }
 
+    /// The arguments of which any string passes that has from 1 up to so many characters.
+    pub(crate) fn free_texts(&self) -> impl Iterator<Item = (&'a str, usize)> {
+        let root = self.nodes.first().filter(|root| root.checks.is_empty());
+        let object = root.and_then(|root| root.object.as_deref()).filter(|object| object.patterns.is_empty());
+        object.into_iter().flat_map(|object| &object.properties).filter_map(|property| {
+            let node = self.nodes.get(property.schema?)?;
+            (node.checks.is_empty() && node.min_length <= 1).then_some((property.name, node.max_length))
+        })
+    }
+
     /// The names of properties, which hosts send as numbers.
     pub(crate) fn property_names(&self) -> impl Iterator<Item = &'a str> {
         self.nodes.iter().filter_map(|node| node.object.as_ref()).flat_map(|object| &object.properties).map(|p| p.name)

@@ -7,7 +7,7 @@ use super::{Bound, Check, Id, Object, Schema, Subschema, Types};
 use crate::bounds::{self, Budget};
 use crate::value::document::Step;
 use crate::value::text::{Brief, Plain, Quoted};
-use crate::value::{Map, Value, decimal, json, same};
+use crate::value::{Entry, Map, Value, decimal, json, same};
 
 /// References can lead round in a circle without ever reaching a smaller value.
 const DEPTH: usize = 8 * bounds::NESTING;
@@ -33,21 +33,21 @@ impl Display for Violation<'_> {
 
 impl<'a> Schema<'a> {
     /// False, too, when the budget runs out.
-    #[inline]
-    pub(crate) fn admits(&self, value: Value<'a>, budget: &mut Budget) -> bool {
+    #[inline(always)]
+    pub(crate) fn admits(&self, value: &Value<'a>, budget: &mut Budget) -> bool {
         self.admits_at(0, value, budget)
     }
 
-    #[inline]
-    pub(super) fn admits_at(&self, id: Id, value: Value<'a>, budget: &mut Budget) -> bool {
-        Validator { nodes: &self.nodes, budget, depth: 0, violation: None }.node(id, &value).is_some()
+    #[inline(never)]
+    pub(super) fn admits_at(&self, id: Id, value: &Value<'a>, budget: &mut Budget) -> bool {
+        Validator { nodes: &self.nodes, budget, depth: 0, violation: None }.node(id, value).is_some()
             && !budget.is_spent()
     }
 
     pub(crate) fn violation(&self, value: Value<'a>) -> Violation<'a> {
         let mut violation = Violation::default();
         Validator { nodes: &self.nodes, budget: &mut Budget::default(), depth: 0, violation: Some(&mut violation) }
-            .node(0, &value);
+            .nested(0, &value);
         violation
     }
 }
@@ -105,9 +105,16 @@ impl<'v, 'a> Validator<'v, 'a> {
                 self.require(number >= node.minimum.edge, move || beyond(node.minimum, "at least", "above"))?;
                 self.require(number <= node.maximum.edge, move || beyond(node.maximum, "at most", "below"))?;
             }
-            Value::Map(map) => {
+            Value::Map(ref map) => {
                 self.require(node.types.has(Types::OBJECT), wrong_type)?;
-                node.object.as_ref().map_or(Some(()), |object| self.object(object, map))?;
+                match &node.object {
+                    // Which complaint comes first must not depend on the host's order of keys.
+                    Some(object) if self.violation.is_some() => {
+                        self.object(object, map, &map.iter().collect::<Vec<_>>())?
+                    }
+                    Some(object) => self.object(object, map, map.in_any_order())?,
+                    None => {}
+                }
             }
             Value::List(_) => self.require(node.types.has(Types::ARRAY), wrong_type)?,
             Value::Bool(_) => self.require(node.types.has(Types::BOOLEAN), wrong_type)?,
@@ -127,15 +134,20 @@ impl<'v, 'a> Validator<'v, 'a> {
     }
 
     #[inline(never)]
-    fn object(&mut self, object: &Object<'a>, map: Map<'a>) -> Checked {
+    fn object(&mut self, object: &Object<'a>, map: &Map<'a>, entries: &[Entry<'a>]) -> Checked {
         self.budget.spend(map.len()).ok()?;
-        let mut required = 0;
-        for (key, value) in map.entries() {
+        let mut required: usize = 0;
+        for (key, value) in entries {
             let property = match object.properties.as_slice() {
-                few if few.len() <= 16 => few.iter().find(|property| same(property.name, key)),
+                mut few if few.len() <= 16 => loop {
+                    match few {
+                        [other, later @ ..] if !same(other.name, key) => few = later,
+                        _ => break few.first(),
+                    }
+                },
                 _ => object.property(key),
             };
-            required += usize::from(property.is_some_and(|property| property.required));
+            required = required.wrapping_add(usize::from(property.is_some_and(|property| property.required)));
             let declared = property.and_then(|property| property.schema);
             let matched = !object.patterns.is_empty() && self.patterns(object, key, value)?;
             if let Some(id) = declared.or(object.additional.filter(|_| !matched)) {

@@ -30,7 +30,7 @@ impl Flaw {
     }
 
     #[cold]
-    fn special(key: &str) -> Self {
+    pub(super) fn special(key: &str) -> Self {
         Self::Invalid(format!("the key {} cannot be kept whole", Quoted(key)))
     }
 
@@ -84,7 +84,7 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn key(&self, key: &'a str) -> Result<&'a str, Flaw> {
-        if self.interned.is_some() { Ok(key) } else { plain_key(key) }
+        if self.interned.is_none() && is_special_key(key) { Err(Flaw::special(key)) } else { Ok(key) }
     }
 
     pub(super) fn close_list(&mut self, start: usize) -> Value<'a> {
@@ -105,10 +105,7 @@ pub(super) fn exact<'a>(number: f64) -> Result<Value<'a>, Flaw> {
 
 /// JavaScript and serde_json give these keys a meaning of their own, so a tool could see other values
 /// than the kernel did.
-#[inline]
-pub(super) fn plain_key(key: &str) -> Result<&str, Flaw> {
-    match key.as_bytes() {
-        [b'_' | b'$', ..] if key == "__proto__" || key.starts_with("$serde_json::private") => Err(Flaw::special(key)),
-        _ => Ok(key),
-    }
+#[inline(always)]
+pub(super) fn is_special_key(key: &str) -> bool {
+    matches!(key.as_bytes(), [b'_' | b'$', ..]) && (key == "__proto__" || key.starts_with("$serde_json::private"))
 }

@@ -16,9 +16,10 @@ const SMALL: usize = 8;
 /// to collide; this bounds what they cost.
 const PROBES: usize = 8;
 
-/// Entries are sorted by key, so that no answer depends on the order in which a host lists them.
+/// It is walked in the order of its keys, so that no answer depends on the order in which a host lists them.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Map<'a> {
+    /// Sorted if there are `slots`. A small map is sorted only when it is walked, which few are.
     entries: &'a [Entry<'a>],
     /// Behind a second reference to keep `Value` at 16 bytes. A slot holds a position plus one.
     slots: Option<&'a &'a [u32]>,
@@ -26,54 +27,85 @@ pub(crate) struct Map<'a> {
 
 impl<'a> Map<'a> {
     /// Fails with a key that stands twice.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(arena: &'a Bump, entries: &'a mut [Entry<'a>]) -> Result<Self, &'a str> {
-        if !entries.is_sorted_by(|a, b| order(a.0, b.0).is_lt()) {
-            entries.sort_unstable_by(|a, b| order(a.0, b.0));
-            if let Some([(key, _), _]) = entries.array_windows().find(|[a, b]| same(a.0, b.0)) {
+        if entries.len() > SMALL {
+            return Self::large(arena, entries);
+        }
+        let mut rest = &*entries;
+        while let [(key, _), later @ ..] = rest {
+            if scan(later, key).is_some() {
                 return Err(key);
             }
+            rest = later;
         }
-        let slots = (entries.len() > SMALL).then(|| &*arena.alloc(index(arena, entries)));
-        Ok(Self { entries, slots })
+        Ok(Self { entries, slots: None })
+    }
+
+    #[inline(never)]
+    fn large(arena: &'a Bump, entries: &'a mut [Entry<'a>]) -> Result<Self, &'a str> {
+        sort(entries);
+        match entries.array_windows().find(|[a, b]| same(a.0, b.0)) {
+            Some([(key, _), _]) => Err(key),
+            None => Ok(Self { slots: Some(arena.alloc(index(arena, entries))), entries }),
+        }
     }
 
     /// A map in which the last entry for a key wins.
     pub(crate) fn merged(arena: &'a Bump, entries: impl IntoIterator<Item = Entry<'a>>) -> Self {
-        let unique = std::collections::BTreeMap::from_iter(entries);
-        Self::new(arena, arena.alloc_slice_fill_iter(unique)).unwrap_or_default()
+        Self::last_of_each(arena, entries.into_iter().collect())
     }
 
-    pub(crate) fn entries(self) -> &'a [Entry<'a>] {
+    fn last_of_each(arena: &'a Bump, mut entries: Vec<Entry<'a>>) -> Self {
+        entries.reverse();
+        sort(&mut entries);
+        entries.dedup_by(|a, b| same(a.0, b.0));
+        Self::new(arena, arena.alloc_slice_copy(&entries)).unwrap_or_default()
+    }
+
+    /// For work whose result cannot show the order.
+    #[inline(always)]
+    pub(crate) fn in_any_order(&self) -> &'a [Entry<'a>] {
         self.entries
     }
 
     pub(crate) fn iter(self) -> impl ExactSizeIterator<Item = Entry<'a>> + Clone {
-        self.entries.iter().copied()
+        let mut positions = [0_u8; SMALL];
+        if self.slots.is_none() {
+            for (position, (key, _)) in (0..).zip(self.entries) {
+                let rank = self.entries.iter().filter(|(other, _)| order(other, key).is_lt()).count();
+                positions.get_mut(rank).into_iter().for_each(|slot| *slot = position);
+            }
+        }
+        (0..self.len()).map(move |rank| {
+            let position = positions.get(rank).filter(|_| self.slots.is_none()).map_or(rank, |at| usize::from(*at));
+            self.entries.get(position).copied().unwrap_or_default()
+        })
     }
 
     pub(crate) fn keys(self) -> impl ExactSizeIterator<Item = &'a str> + Clone {
         self.iter().map(|(key, _)| key)
     }
 
+    #[inline(always)]
     pub(crate) fn len(self) -> usize {
         self.entries.len()
     }
 
-    #[inline]
     pub(crate) fn get(self, key: &str) -> Option<Value<'a>> {
         self.find(key).map(|entry| entry.1)
     }
 
-    #[inline]
-    pub(crate) fn find(self, key: &str) -> Option<&'a Entry<'a>> {
+    #[inline(always)]
+    pub(crate) fn find(&self, key: &str) -> Option<&'a Entry<'a>> {
         match self.slots {
-            None => self.entries.iter().find(|entry| same(entry.0, key)),
+            None => scan(self.entries, key),
             Some(slots) => self.find_hashed(slots, key),
         }
     }
 
-    fn find_hashed(self, slots: &[u32], key: &str) -> Option<&'a Entry<'a>> {
+    #[inline(never)]
+    fn find_hashed(&self, slots: &[u32], key: &str) -> Option<&'a Entry<'a>> {
         for slot in probes(key, slots.len()) {
             let entry = self.entries.get((*slots.get(slot)? as usize).checked_sub(1)?)?;
             if same(entry.0, key) {
@@ -82,6 +114,23 @@ impl<'a> Map<'a> {
         }
         self.entries.get(self.entries.binary_search_by(|entry| order(entry.0, key)).ok()?)
     }
+}
+
+#[inline(always)]
+fn scan<'a>(entries: &'a [Entry<'a>], key: &str) -> Option<&'a Entry<'a>> {
+    let mut rest = entries;
+    while let [entry, later @ ..] = rest {
+        if same(entry.0, key) {
+            return Some(entry);
+        }
+        rest = later;
+    }
+    None
+}
+
+/// Keeps the order of equal keys.
+fn sort(entries: &mut [Entry]) {
+    entries.sort_by(|a, b| order(a.0, b.0));
 }
 
 fn index<'a>(arena: &'a Bump, entries: &[Entry]) -> &'a [u32] {
@@ -95,7 +144,7 @@ fn index<'a>(arena: &'a Bump, entries: &[Entry]) -> &'a [u32] {
     slots
 }
 
-#[inline]
+#[inline(always)]
 fn probes(key: &str, slots: usize) -> impl Iterator<Item = usize> + use<> {
     let mut hasher = FixedState::default().build_hasher();
     hasher.write(key.as_bytes());
@@ -105,20 +154,24 @@ fn probes(key: &str, slots: usize) -> impl Iterator<Item = usize> + use<> {
 
 /// String equality for short keys. Names that a policy knows are interned, so the address usually
 /// settles it; `==` would call a byte-wise `memcmp` in Wasm.
-#[inline]
+#[inline(always)]
 pub(crate) fn same(a: &str, b: &str) -> bool {
-    a.len() == b.len() && (std::ptr::eq(a.as_ptr(), b.as_ptr()) || same_bytes(a.as_bytes(), b.as_bytes()))
+    let (a, b) = (a.as_bytes(), b.as_bytes());
+    a.len() == b.len() && (std::ptr::eq(a.as_ptr(), b.as_ptr()) || (a.last() == b.last() && same_bytes(a, b)))
 }
 
-#[inline]
-fn same_bytes(a: &[u8], b: &[u8]) -> bool {
-    match (a.last_chunk::<8>(), b.last_chunk::<8>()) {
-        (Some(a_end), Some(b_end)) => {
-            let word = |bytes: &[u8; 8]| u64::from_ne_bytes(*bytes);
-            word(a_end) == word(b_end) && a.as_chunks().0.iter().zip(b.as_chunks().0).all(|(a, b)| word(a) == word(b))
+#[inline(never)]
+fn same_bytes(mut a: &[u8], mut b: &[u8]) -> bool {
+    let (Some(a_end), Some(b_end)) = (a.last_chunk::<8>(), b.last_chunk::<8>()) else { return a == b };
+    while let (Some((a_word, a_rest)), Some((b_word, b_rest))) =
+        (a.split_first_chunk::<8>(), b.split_first_chunk::<8>())
+    {
+        if u64::from_ne_bytes(*a_word) != u64::from_ne_bytes(*b_word) {
+            return false;
         }
-        _ => a.iter().zip(b).all(|(a, b)| a == b),
+        (a, b) = (a_rest, b_rest);
     }
+    u64::from_ne_bytes(*a_end) == u64::from_ne_bytes(*b_end)
 }
 
 #[inline]

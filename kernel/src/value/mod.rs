@@ -20,7 +20,9 @@ pub(crate) use map::{Entry, Map, same};
 /// The largest integer that every JSON reader keeps whole.
 pub(crate) const MAX_EXACT: f64 = 9_007_199_254_740_991.0;
 
+/// The tag has a word of its own, so that matching on it is one load.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(u32)]
 pub(crate) enum Value<'a> {
     #[default]
     Null,
@@ -30,9 +32,9 @@ pub(crate) enum Value<'a> {
     String(&'a str),
     List(&'a [Value<'a>]),
     Map(Map<'a>),
-    /// Whole seconds since the epoch, rounded down, and nanoseconds. Only rules make these.
-    Timestamp(i64, u32),
-    Duration(i64, u32),
+    /// Nanoseconds, and whole seconds since the epoch, rounded down. Only rules make these.
+    Timestamp(u32, i64),
+    Duration(u32, i64),
 }
 
 impl<'a> Value<'a> {
@@ -53,9 +55,18 @@ impl<'a> Value<'a> {
     }
 
     /// The member `key`, if this is a map that has one.
-    #[inline]
-    pub(crate) fn get(self, key: &str) -> Option<Value<'a>> {
-        self.as_map()?.get(key)
+    pub(crate) fn get(&self, key: &str) -> Option<Value<'a>> {
+        self.member(key).copied()
+    }
+
+    #[inline(always)]
+    pub(crate) fn member(&self, key: &str) -> Option<&'a Value<'a>> {
+        if let Self::Map(map) = self { map.find(key).map(|entry| &entry.1) } else { None }
+    }
+
+    /// The items of a list, or else the value alone.
+    pub(crate) fn one_or_many(&self) -> &[Self] {
+        self.as_list().unwrap_or(std::slice::from_ref(self))
     }
 
     /// The value's type, as messages name it.
@@ -73,15 +84,16 @@ impl<'a> Value<'a> {
     }
 
     /// Equality that pays for its work, since two values can be as large as a proposal.
-    #[inline]
-    pub(crate) fn equals(self, other: Self, budget: &mut Budget) -> Result<bool, OutOfSteps> {
+    #[inline(always)]
+    pub(crate) fn equals(&self, other: &Self, budget: &mut Budget) -> Result<bool, OutOfSteps> {
         match (self, other) {
             (Self::String(a), Self::String(b)) if a.len() < BYTES_PER_STEP => Ok(same(a, b)),
             (Self::Number(a), Self::Number(b)) => Ok(a == b),
-            _ => self.equals_deeply(other, budget),
+            _ => self.equals_deeply(*other, budget),
         }
     }
 
+    #[inline(never)]
     fn equals_deeply(self, other: Self, budget: &mut Budget) -> Result<bool, OutOfSteps> {
         Ok(match (self, other) {
             (Self::Null, Self::Null) => true,
@@ -90,22 +102,22 @@ impl<'a> Value<'a> {
                 budget.scan(a.len())?;
                 a == b
             }
-            (Self::Timestamp(a, x), Self::Timestamp(b, y)) | (Self::Duration(a, x), Self::Duration(b, y)) => {
+            (Self::Timestamp(x, a), Self::Timestamp(y, b)) | (Self::Duration(x, a), Self::Duration(y, b)) => {
                 (a, x) == (b, y)
             }
             (Self::List(a), Self::List(b)) if a.len() == b.len() => {
                 for (a, b) in a.iter().zip(b) {
                     budget.spend(1)?;
-                    if !a.equals(*b, budget)? {
+                    if !a.equals(b, budget)? {
                         return Ok(false);
                     }
                 }
                 true
             }
             (Self::Map(a), Self::Map(b)) if a.len() == b.len() => {
-                for (&(a_key, a), &(b_key, b)) in a.entries().iter().zip(b.entries()) {
+                for ((a_key, a), (b_key, b)) in a.iter().zip(b.iter()) {
                     budget.spend(1 + a_key.len() / BYTES_PER_STEP)?;
-                    if !same(a_key, b_key) || !a.equals(b, budget)? {
+                    if !same(a_key, b_key) || !a.equals(&b, budget)? {
                         return Ok(false);
                     }
                 }
@@ -116,11 +128,11 @@ impl<'a> Value<'a> {
     }
 
     /// Whether `items` holds this value.
-    #[inline]
-    pub(crate) fn is_among(self, items: &[Self], budget: &mut Budget) -> Result<bool, OutOfSteps> {
+    #[inline(always)]
+    pub(crate) fn is_among(&self, items: &[Self], budget: &mut Budget) -> Result<bool, OutOfSteps> {
         budget.spend(items.len() / 4)?;
         for item in items {
-            if self.equals(*item, budget)? {
+            if self.equals(item, budget)? {
                 return Ok(true);
             }
         }

@@ -25,8 +25,8 @@ impl Display for Plain<'_> {
             Value::Bool(flag) => flag.fmt(out),
             Value::Number(number) => out.write_str(ryu_js::Buffer::new().format(number)),
             Value::String(text) => out.write_str(text),
-            Value::Timestamp(seconds, nanos) => time::write_timestamp(out, seconds, nanos),
-            Value::Duration(seconds, nanos) => time::write_duration(out, seconds, nanos),
+            Value::Timestamp(nanos, seconds) => time::write_timestamp(out, seconds, nanos),
+            Value::Duration(nanos, seconds) => time::write_duration(out, seconds, nanos),
             Value::List(items) => {
                 out.write_str("[")?;
                 for (position, item) in items.iter().enumerate() {

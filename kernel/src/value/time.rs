@@ -25,16 +25,16 @@ fn split(nanos: i128) -> Option<(i64, u32)> {
 }
 
 pub(crate) fn timestamp<'a>(nanos: i128) -> Option<Value<'a>> {
-    split(nanos).filter(|(seconds, _)| TIMESTAMP_SECONDS.contains(seconds)).map(|(s, n)| Value::Timestamp(s, n))
+    split(nanos).filter(|(seconds, _)| TIMESTAMP_SECONDS.contains(seconds)).map(|(s, n)| Value::Timestamp(n, s))
 }
 
 pub(crate) fn duration<'a>(nanos: i128) -> Option<Value<'a>> {
-    split(nanos).filter(|(seconds, _)| seconds.unsigned_abs() <= DURATION_SECONDS).map(|(s, n)| Value::Duration(s, n))
+    split(nanos).filter(|(seconds, _)| seconds.unsigned_abs() <= DURATION_SECONDS).map(|(s, n)| Value::Duration(n, s))
 }
 
 #[inline]
 pub(crate) fn from_millis<'a>(millis: i64) -> Value<'a> {
-    Value::Timestamp(millis.div_euclid(1000), millis.rem_euclid(1000) as u32 * 1_000_000)
+    Value::Timestamp(millis.rem_euclid(1000) as u32 * 1_000_000, millis.div_euclid(1000))
 }
 
 /// RFC 3339, in nanoseconds. A time without an offset names no instant, so it is refused.

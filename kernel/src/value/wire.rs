@@ -2,7 +2,7 @@
 
 use bumpalo::Bump;
 
-use super::builder::{exact, plain_key};
+use super::builder::{exact, is_special_key};
 use super::{Flaw, Map, Value, json};
 use crate::bounds;
 use crate::protocol::wire::{TAG_BITS, Tag};
@@ -23,6 +23,7 @@ pub(crate) enum Name<'a> {
 }
 
 impl<'a> Reader<'a> {
+    #[inline(always)]
     pub(crate) fn new(arena: &'a Bump, names: &'a [&'a str], bytes: &'a [u8]) -> Self {
         Self { arena, names, rest: bytes, flaw: None }
     }
@@ -37,7 +38,7 @@ impl<'a> Reader<'a> {
         self.flaw.take().unwrap_or_else(|| Flaw::Invalid("the request is not well encoded".into()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn name(&mut self) -> Option<Name<'a>> {
         match self.token()? {
             (Tag::NAME, index) => Some(Name::Known(index)),
@@ -46,49 +47,66 @@ impl<'a> Reader<'a> {
         }
     }
 
-    #[inline]
-    pub(crate) fn value(&mut self) -> Option<Value<'a>> {
-        self.nested(0)
+    #[inline(always)]
+    pub(crate) fn value(&mut self) -> Option<&'a Value<'a>> {
+        match self.token()? {
+            (Tag::NULL, _) => Some(&Value::Null),
+            (tag, size) => {
+                let value = self.arena.alloc(Value::Null);
+                if tag == Tag::MAP { self.map(size, 0, value) } else { self.uncommon(tag, size, 0, value) }?;
+                Some(value)
+            }
+        }
+    }
+
+    /// Values are written where they will stay, since copying one that was just written is slow.
+    #[inline(always)]
+    fn read_into(&mut self, value: &mut Value<'a>, depth: usize) -> Option<()> {
+        match self.token()? {
+            (Tag::STRING, length) => *value = Value::String(self.text(length)?),
+            (Tag::INTEGER, number) => *value = Value::Number(f64::from(number as i32)),
+            (Tag::UNREAD, _) => *value = Value::String("?"),
+            (tag, size) => self.uncommon(tag, size, depth, value)?,
+        }
+        Some(())
     }
 
     #[inline(always)]
-    fn nested(&mut self, depth: usize) -> Option<Value<'a>> {
-        match self.token()? {
-            (Tag::STRING, length) => self.text(length).map(Value::String),
-            (Tag::INTEGER, number) => Some(Value::Number(f64::from(number as u32))),
-            (Tag::NAME, index) => self.names.get(index).copied().map(Value::String),
-            (Tag::NULL, _) => Some(Value::Null),
-            (Tag::BOOL, flag) => Some(Value::Bool(flag != 0)),
-            (Tag::MAP, count) => self.map(count, depth),
-            (tag, size) => self.uncommon(tag, size, depth),
-        }
-    }
-
-    fn map(&mut self, count: usize, depth: usize) -> Option<Value<'a>> {
+    fn map(&mut self, count: usize, depth: usize, value: &mut Value<'a>) -> Option<()> {
         self.open(count, depth)?;
-        let entries = self.arena.alloc_slice_fill_copy(count, ("", Value::Null));
-        for entry in entries.iter_mut() {
-            let key = match self.name()? {
+        let entries = self.arena.alloc_slice_fill_with(count, |_| ("", Value::Null));
+        for (key, member) in entries.iter_mut() {
+            *key = match self.name()? {
                 Name::Known(index) => self.names.get(index)?,
                 Name::Text(text) => text,
             };
-            entry.0 = plain_key(key).map_or_else(|flaw| self.refuse(flaw), Some)?;
-            entry.1 = self.nested(depth + 1)?;
+            if is_special_key(key) {
+                return self.refuse(Flaw::special(key));
+            }
+            self.read_into(member, depth + 1)?;
         }
         match Map::new(self.arena, entries) {
-            Ok(map) => Some(Value::Map(map)),
-            Err(key) => self.refuse(Flaw::duplicate(key)),
+            Ok(map) => *value = Value::Map(map),
+            Err(key) => return self.refuse(Flaw::duplicate(key)),
         }
+        Some(())
     }
 
-    fn uncommon(&mut self, tag: u32, size: usize, depth: usize) -> Option<Value<'a>> {
-        let value = match tag {
+    #[inline(never)]
+    fn uncommon(&mut self, tag: u32, size: usize, depth: usize, value: &mut Value<'a>) -> Option<()> {
+        let read = match tag {
+            Tag::MAP => return self.map(size, depth, value),
+            Tag::NULL => Ok(Value::Null),
+            Tag::BOOL => Ok(Value::Bool(size != 0)),
+            Tag::INTEGER => Ok(Value::Number(size as f64)),
             Tag::NUMBER => exact(f64::from_le_bytes(self.take()?)),
+            Tag::STRING => Ok(Value::String(self.text(size)?)),
+            Tag::NAME => Ok(Value::String(self.names.get(size)?)),
             Tag::LIST => {
                 self.open(size, depth)?;
-                let items = self.arena.alloc_slice_fill_copy(size, Value::Null);
+                let items = self.arena.alloc_slice_fill_with(size, |_| Value::Null);
                 for item in items.iter_mut() {
-                    *item = self.nested(depth + 1)?;
+                    self.read_into(item, depth + 1)?;
                 }
                 Ok(Value::List(items))
             }
@@ -97,11 +115,11 @@ impl<'a> Reader<'a> {
             Tag::TOO_LARGE => Err(Flaw::TooLarge(self.text(size)?.into())),
             _ => return None,
         };
-        value.map_or_else(|flaw| self.refuse(flaw), Some)
+        read.map_or_else(|flaw| self.refuse(flaw), |read| Some(*value = read))
     }
 
     /// A count is believed only as far as the bytes that are left can bear it out.
-    #[inline]
+    #[inline(always)]
     fn open(&mut self, count: usize, depth: usize) -> Option<()> {
         if depth >= bounds::NESTING {
             return self.refuse(Flaw::too_deep());
@@ -111,26 +129,26 @@ impl<'a> Reader<'a> {
 
     #[cold]
     fn refuse<T>(&mut self, flaw: Flaw) -> Option<T> {
-        self.flaw = Some(flaw);
+        self.flaw.get_or_insert(flaw);
         None
     }
 
-    #[inline]
+    #[inline(always)]
     fn token(&mut self) -> Option<(u32, usize)> {
         let word = u32::from_le_bytes(self.take()?);
         Some((word & ((1 << TAG_BITS) - 1), (word >> TAG_BITS) as usize))
     }
 
-    #[inline]
+    #[inline(always)]
     fn take<const N: usize>(&mut self) -> Option<[u8; N]> {
         let (bytes, rest) = self.rest.split_first_chunk()?;
         self.rest = rest;
         Some(*bytes)
     }
 
-    #[inline]
+    #[inline(always)]
     fn text(&mut self, length: usize) -> Option<&'a str> {
-        let (padded, rest) = self.rest.split_at_checked(length.next_multiple_of(4))?;
+        let (padded, rest) = self.rest.split_at_checked(length.wrapping_add(3) & !3)?;
         self.rest = rest;
         str::from_utf8(padded.get(..length)?).ok()
     }

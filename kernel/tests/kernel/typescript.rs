@@ -35,7 +35,7 @@ fn generate() -> String {
     let tags = json!({
         "NULL": Tag::NULL, "BOOL": Tag::BOOL, "INTEGER": Tag::INTEGER, "NUMBER": Tag::NUMBER, "STRING": Tag::STRING,
         "NAME": Tag::NAME, "LIST": Tag::LIST, "MAP": Tag::MAP, "JSON": Tag::JSON, "INVALID": Tag::INVALID,
-        "TOO_LARGE": Tag::TOO_LARGE,
+        "TOO_LARGE": Tag::TOO_LARGE, "UNREAD": Tag::UNREAD,
     });
     let constants = [
         ("CODES", json!(Code::ALL)),
