@@ -38,6 +38,17 @@ export function errorOf({ code, message, problems }: Failure, file?: string): Di
   return new DimgateError(code, `${subject} has ${message}${lines.join("")}`, { problems: placed });
 }
 
+/** A misspelt option would otherwise look like a setting and be none. */
+export function knownOptions(options: object, known: readonly string[]): void {
+  for (const name in options) {
+    if (!known.includes(name))
+      throw new DimgateError(
+        "BAD_REQUEST",
+        `unknown option \`${name}\`; expected one of ${known.join(", ")}`,
+      );
+  }
+}
+
 /** The text of whatever was thrown, even if that throws in turn. */
 export function messageOf(thrown: unknown): string {
   try {

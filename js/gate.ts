@@ -1,6 +1,6 @@
 import { environment, openStore } from "#platform";
 import { Driver } from "./driver.js";
-import { DimgateError } from "./errors.js";
+import { DimgateError, knownOptions } from "./errors.js";
 import { type FactSource, LiveFacts } from "./facts.js";
 import { type Backing, Flow, type FlowOptions } from "./flow.js";
 import { Agents, Approvals, Audit, DeadLetters, StoredFacts } from "./operator.js";
@@ -29,6 +29,7 @@ export interface GateOptions extends PolicyOptions, StoreOptions {
 }
 
 const OPTIONS = ["policy", "context", "store", "busyTimeout", "facts", "factTimeout", "clock", "secretKey"];
+const FLOW_OPTIONS = ["agent", "dfid", "parent", "role", "user", "tenant", "version"];
 
 /** A gate's policy in the kernel. */
 export interface Loaded {
@@ -71,6 +72,7 @@ export class Gate {
   }
 
   flow(options: FlowOptions): Flow {
+    knownOptions(options, FLOW_OPTIONS);
     return new Flow(this.#backing, Flow.reference(options));
   }
 
@@ -85,12 +87,7 @@ export class Gate {
 }
 
 export async function createGate(options: GateOptions = {}): Promise<Gate> {
-  const unknown = Object.keys(options).find((name) => !OPTIONS.includes(name));
-  if (unknown)
-    throw new DimgateError(
-      "BAD_REQUEST",
-      `unknown option \`${unknown}\`; expected one of ${OPTIONS.join(", ")}`,
-    );
+  knownOptions(options, OPTIONS);
   return open(options, ({ liveFacts }) => {
     const unserved = liveFacts.find((name) => typeof options.facts?.[name] !== "function");
     if (unserved)

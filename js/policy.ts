@@ -1,6 +1,6 @@
 import { readText } from "#platform";
 import { type Caller, Checker, type Proposal, rejection } from "./check.js";
-import { DimgateError } from "./errors.js";
+import { DimgateError, knownOptions } from "./errors.js";
 import { argumentsText, dataText } from "./json.js";
 import type * as protocol from "./protocol.js";
 import { type Files, type Runtime, startRuntime } from "./runtime.js";
@@ -71,11 +71,13 @@ export class Policy {
 
 /** Compiles a policy. It throws a `DimgateError` with every mistake, each with its line and column. */
 export async function loadPolicy(policy: Source, options: PolicyOptions = {}): Promise<Policy> {
+  knownOptions(options, ["context"]);
   return new Policy(...(await Promise.all([startRuntime(), textOf(policy, options.context)])));
 }
 
 /** Like `loadPolicy`, from YAML or JSON text. */
 export async function parsePolicy(source: string, options: PolicyOptions = {}): Promise<Policy> {
+  knownOptions(options, ["context"]);
   return new Policy(
     ...(await Promise.all([
       startRuntime(),

@@ -1,9 +1,12 @@
 import type { Row, Table } from "../protocol.js";
 import type { Change, Fresh, Store } from "./store.js";
 
-/** Rows by key. The keys are sorted only when a scan needs them so. */
-class Rows extends Map<string, Row> {
-  /** Undefined once a key has been added. It may hold keys that have been deleted. */
+/**
+ * Rows by key. A deleted row keeps its key, since a `Map` grows slow when one key is deleted and set again
+ * and again. The keys are sorted only when a scan needs them so.
+ */
+class Rows extends Map<string, Row | undefined> {
+  /** Undefined once a key has been added. */
   #sorted: string[] | undefined;
 
   write(key: string, version: string, value: string): void {
@@ -50,7 +53,7 @@ export class MemoryStore implements Store {
       if (journal.has(key)) throw new Error(`the journal already has the entry \`${key}\``);
     }
     for (const [key, value] of change.put) records.write(key, change.token, value);
-    for (const key of change.delete) records.delete(key);
+    for (const key of change.delete) if (records.has(key)) records.set(key, undefined);
     for (const [key, value] of change.append) journal.write(key, change.token, value);
     for (const [key, value] of change.erase) {
       const entry = journal.get(key);

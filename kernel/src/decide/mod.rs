@@ -159,10 +159,12 @@ impl<'a> Proposal<'a> {
     }
 }
 
-/// A bare version is a caret requirement: `1.2.0` is met by 1.3.0, and not by 1.1.0 or 2.0.0.
+/// An agent built for 1.2.0 can work under 1.3.0, and not under 1.1.0 or 2.0.0.
 #[inline(never)]
 fn offers(agent: &Agent, wanted: Value) -> Option<()> {
-    semver::VersionReq::parse(wanted.as_str()?).ok()?.matches(agent.version.as_ref()?).then_some(())
+    let semver::Version { major, minor, patch, pre, .. } = wanted.as_str()?.parse().ok()?;
+    let compatible = semver::Comparator { op: semver::Op::Caret, major, minor: Some(minor), patch: Some(patch), pre };
+    compatible.matches(agent.version.as_ref()?).then_some(())
 }
 
 impl<'w, 'a> Judge<'w, 'a> {

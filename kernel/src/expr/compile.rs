@@ -6,9 +6,9 @@ use super::parser::{self, Form, Syntax, Word};
 use super::{
     Collection, Error, Eval, Expr, Fold, FoldKind, Op, Origin, Part, Path, Root, Scope, Source, Use, Variable,
 };
-use crate::value::Value;
 use crate::value::pattern::Pattern;
 use crate::value::text::{Quoted, suggest};
+use crate::value::{Value, time};
 
 /// Whether an expression could spell this name.
 pub(crate) fn is_name(name: &str) -> bool {
@@ -285,6 +285,15 @@ impl<'a> Scope<'_, 'a> {
             _ if !function.arity.contains(&args.len()) => {
                 let message = format!("wrong number of arguments for `{}`", function.name);
                 return self.fail(at, message, format!("write `{}`", function.usage));
+            }
+            [_, Syntax { form: Form::Text(zone), span, .. }]
+                if function.name.starts_with("get") && time::parse_offset(zone).is_none() =>
+            {
+                return self.fail(
+                    span.start,
+                    "named time zones are not supported".into(),
+                    format!("write `{}`", function.usage),
+                );
             }
             [sized] if function.name == "size" => Op::Call(function, Box::new([self.outline(sized)])),
             _ => Op::Call(function, self.ops(args)),

@@ -63,16 +63,16 @@ static FUNCTIONS: [Function; 35] = [
     function("split", "text.split(separator)", 2..=3, strings::split),
     function("join", "list.join(separator)", 1..=2, strings::join),
 
-    function("getFullYear", "time.getFullYear(zone)", 1..=2, |e, args| part(e, args, 0, |t| t.year())),
-    function("getMonth", "time.getMonth(zone)", 1..=2, |e, args| part(e, args, 0, |t| i16::from(t.month()) - 1)),
-    function("getDate", "time.getDate(zone)", 1..=2, |e, args| part(e, args, 0, |t| t.day().into())),
-    function("getDayOfMonth", "time.getDayOfMonth(zone)", 1..=2, |e, args| part(e, args, 0, |t| i16::from(t.day()) - 1)),
-    function("getDayOfYear", "time.getDayOfYear(zone)", 1..=2, |e, args| part(e, args, 0, |t| t.day_of_year() - 1)),
-    function("getDayOfWeek", "time.getDayOfWeek(zone)", 1..=2, |e, args| part(e, args, 0, |t| t.weekday().to_sunday_zero_offset().into())),
-    function("getHours", "time.getHours(zone)", 1..=2, |e, args| part(e, args, 3_600_000, |t| t.hour().into())),
-    function("getMinutes", "time.getMinutes(zone)", 1..=2, |e, args| part(e, args, 60_000, |t| t.minute().into())),
-    function("getSeconds", "time.getSeconds(zone)", 1..=2, |e, args| part(e, args, 1000, |t| t.second().into())),
-    function("getMilliseconds", "time.getMilliseconds(zone)", 1..=2, |e, args| part(e, args, 1, |t| t.millisecond())),
+    function("getFullYear", "time.getFullYear('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| t.year())),
+    function("getMonth", "time.getMonth('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| i16::from(t.month()) - 1)),
+    function("getDate", "time.getDate('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| t.day().into())),
+    function("getDayOfMonth", "time.getDayOfMonth('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| i16::from(t.day()) - 1)),
+    function("getDayOfYear", "time.getDayOfYear('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| t.day_of_year() - 1)),
+    function("getDayOfWeek", "time.getDayOfWeek('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| t.weekday().to_sunday_zero_offset().into())),
+    function("getHours", "time.getHours('+02:00')", 1..=2, |e, args| part(e, args, 3_600_000, |t| t.hour().into())),
+    function("getMinutes", "time.getMinutes('+02:00')", 1..=2, |e, args| part(e, args, 60_000, |t| t.minute().into())),
+    function("getSeconds", "time.getSeconds('+02:00')", 1..=2, |e, args| part(e, args, 1000, |t| t.second().into())),
+    function("getMilliseconds", "time.getMilliseconds('+02:00')", 1..=2, |e, args| part(e, args, 1, |t| t.millisecond())),
 ];
 
 pub(super) fn find(name: &str) -> Option<&'static Function> {
@@ -181,10 +181,10 @@ fn duration<'a>(eval: &mut Eval<'_, 'a>, args: &'a [Value<'a>]) -> Applied<'a> {
 fn part<'a>(eval: &mut Eval<'_, 'a>, args: &'a [Value<'a>], unit_millis: i128, of: fn(DateTime) -> i16) -> Applied<'a> {
     let number = |civil: DateTime| Number(of(civil).into());
     match *args {
-        [Timestamp(nanos, seconds)] => Ok(time::civil(seconds, nanos, None).map(number)),
+        [Timestamp(nanos, seconds)] => Ok(time::civil(seconds, nanos).map(number)),
         [Timestamp(nanos, seconds), String(zone)] => {
-            eval.budget.spend(100)?;
-            converted(eval, String(zone), "a time zone", time::civil(seconds, nanos, Some(zone)).map(number))
+            let civil = time::parse_offset(zone).and_then(|offset| time::civil(seconds + offset, nanos));
+            converted(eval, String(zone), "an offset such as +02:00", civil.map(number))
         }
         [Duration(nanos, seconds)] => Ok(time::nanos(seconds, nanos)
             .checked_div(unit_millis * time::MILLISECOND)

@@ -317,7 +317,7 @@ impl Subject<'_> {
             expires_at: work.now.saturating_add(terms.expires),
             answer: None,
         };
-        let rules = rules.iter().map(|rule| verdict::rule_digest(rule)).collect();
+        let rules = rules.iter().map(|rule| verdict::rule_digest(rule, terms)).collect();
         Asked { approval: approval.clone(), args: Some(json::write(args)), rules, facts, stale: false }.post(work);
         self.record(earlier, State::Waiting(approval.id.clone()), None).put(work, self.id);
         approval

@@ -8,9 +8,9 @@ use super::witness::Witness;
 use super::{limits, turns};
 use crate::decide::{Judge, Passed};
 use crate::digest;
-use crate::policy::{Effect, Limit, Rule, Tool};
+use crate::policy::{ApprovalTerms, Effect, Limit, Rule, Tool};
 use crate::protocol::{Code, Decision, GATE_FAILED, Layer, Millis, Verdict};
-use crate::records::Worked;
+use crate::records::{Worked, encode};
 use crate::value::text::{Brief, Quoted};
 use crate::value::{Value, json};
 
@@ -58,9 +58,10 @@ pub(crate) fn decide<'a>(
     Ok(Judged { decision, action, filled })
 }
 
-/// Names a rule in an approval, so that a rule which changes or newly applies asks again.
-pub(super) fn rule_digest(rule: &Rule) -> String {
-    digest::short(&[rule.formula.source])
+/// Names a rule in an approval, along with who may answer for it. A rule that changes or newly applies
+/// asks again, and so do other terms.
+pub(super) fn rule_digest(rule: &Rule, terms: &ApprovalTerms) -> String {
+    digest::short(&[rule.formula.source, &encode(&(&terms.roles, terms.second_person))])
 }
 
 type Tried<'a, T> = Result<T, Refused<'a>>;
@@ -137,7 +138,7 @@ impl<'a> Case<'_, '_, '_, 'a> {
         self.check_breaker(tool)?;
         let shares =
             tool.limits.iter().map(|limit| limits::check(self.judge, self.witness, limit)).collect::<Tried<_>>()?;
-        self.check_approval(passed, Cleared { business_key, shares })
+        self.check_approval(tool, passed, Cleared { business_key, shares })
     }
 
     fn replay(&mut self, business_key: Option<String>) -> (Decision, Action<'a>) {
@@ -244,10 +245,15 @@ impl<'a> Case<'_, '_, '_, 'a> {
         self.judge.traced(Layer::Limits, "the breaker is closed", refusal.map_or(Ok(()), Err))
     }
 
-    fn check_approval(&mut self, passed: Passed<'a>, cleared: Cleared<'a>) -> Tried<'a, (Decision, Action<'a>)> {
+    fn check_approval(
+        &mut self,
+        tool: &Tool,
+        passed: Passed<'a>,
+        cleared: Cleared<'a>,
+    ) -> Tried<'a, (Decision, Action<'a>)> {
         let action = match &self.standing.past {
             Some(Past::Approved { by, rules, facts, .. })
-                if passed.escalations.iter().all(|rule| rules.contains(&rule_digest(rule))) =>
+                if passed.escalations.iter().all(|rule| rules.contains(&rule_digest(rule, &tool.approval))) =>
             {
                 self.check_fresh(facts)?;
                 self.judge.step(Layer::Approval, Verdict::Accept, || ("a person has approved".into(), None));

@@ -1,7 +1,7 @@
 //! Answers what rules and limits ask: from the store, noting each answer, or in replay from the notes.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use bumpalo::Bump;
 use rust_decimal::Decimal;
@@ -109,7 +109,7 @@ impl<'w, 'a> Witness<'w, 'a> {
 
     /// The first record that has been read both now and `earlier`, with different values.
     pub(super) fn changed_since(&self, earlier: &Fingerprints) -> Option<(&'a str, &'a str)> {
-        let earlier = BTreeMap::from_iter(earlier.iter().map(|(name, value)| (name, value)));
+        let earlier: HashMap<_, _> = earlier.iter().map(|(name, value)| (name, value)).collect();
         let differs = |(name, value): &(String, String)| earlier.get(name).is_some_and(|before| *before != value);
         self.fingerprints().into_iter().find(|(_, now)| differs(now)).map(|(name, _)| name)
     }

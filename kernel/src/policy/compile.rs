@@ -11,7 +11,7 @@ use crate::expr::Source;
 use crate::protocol::{Failure, FailureCode, Load, Problem};
 use crate::value::document::{Document, Focus, Node, report};
 use crate::value::text::{Quoted, closest};
-use crate::value::{Builder, Map, Value, yaml};
+use crate::value::{Builder, Map, Value, is_special_key, yaml};
 
 const DECIDING_KEYS: [&str; 7] = ["agent", "agents", "tools", "limits", "context_store", "live_facts", "stored_facts"];
 /// Read by `scenario`, and left out of the digest.
@@ -82,7 +82,7 @@ fn policy<'a>(builder: &mut Builder<'a>, root: Node<'_, 'a>, extra: Map<'a>, mor
     more_live.iter().for_each(|name| context::check_name(root, Focus::Key, name));
     let live =
         context::declared(root.get("live_facts")).into_iter().chain(more_live.iter().map(|name| builder.text(name)));
-    let live: Vec<_> = BTreeSet::from_iter(live).into_iter().collect();
+    let live: Vec<_> = Map::merged(arena, live.map(|name| (name, Value::Null))).keys().collect();
     let collections =
         &*arena.alloc_slice_copy(&context::collections(fixed, &live, &context::declared(root.get("stored_facts"))));
 
@@ -113,7 +113,11 @@ fn policy<'a>(builder: &mut Builder<'a>, root: Node<'_, 'a>, extra: Map<'a>, mor
         document,
         agent_positions: positions(&agent_ids),
         tool_positions: positions(&tool_names),
-        names: [agent_ids, tool_names, common_names(&tools)].concat(),
+        names: [agent_ids, tool_names, common_names(&tools)]
+            .concat()
+            .into_iter()
+            .take_while(|name| !is_special_key(name))
+            .collect(),
         has_secrets: tools.iter().any(|tool| !tool.secret.is_empty()),
         agents,
         tools,
@@ -149,7 +153,8 @@ fn is_slip(name: &str, meant: &str) -> bool {
 }
 
 fn common_names<'a>(tools: &[Tool<'a>]) -> Vec<&'a str> {
-    let mut names = BTreeSet::from(EXTRAS);
+    let mut names = BTreeSet::new();
+    names.extend(EXTRAS);
     for tool in tools {
         names.extend(tool.schema.iter().flat_map(|schema| schema.property_names()));
         names.extend(tool.reads.iter().filter_map(|reading| reading.read.first_field()));

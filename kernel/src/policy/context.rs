@@ -57,6 +57,7 @@ pub(super) fn collections<'a>(fixed: Map<'a>, live: &[&'a str], stored: &[&'a st
     let fixed = fixed.iter().map(|(name, records)| (name, Source::Fixed(records)));
     let fetched =
         stored.iter().map(|name| (*name, Source::Stored)).chain(live.iter().map(|name| (*name, Source::Live)));
-    let by_name = std::collections::BTreeMap::from_iter(fixed.chain(fetched));
+    let mut by_name = std::collections::BTreeMap::new();
+    by_name.extend(fixed.chain(fetched));
     by_name.into_iter().map(|(name, source)| Collection { name, source }).collect()
 }

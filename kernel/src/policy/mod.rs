@@ -26,7 +26,8 @@ pub(crate) struct Policy<'a> {
     pub(crate) tools: Vec<Tool<'a>>,
     pub(crate) collections: &'a [Collection<'a>],
     pub(crate) has_secrets: bool,
-    /// The agents' ids, then the tools' names, then other strings that checks often hold.
+    /// The agents' ids, then the tools' names, then other strings that checks often hold. The list ends before
+    /// any key that arguments must not have, so that a name needs no check for that.
     pub(crate) names: Vec<&'a str>,
     agent_positions: Map<'a>,
     tool_positions: Map<'a>,

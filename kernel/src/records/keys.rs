@@ -13,7 +13,8 @@ const PART_BYTES: usize = 160;
 
 /// A name as a part of a key. Different names give different parts, and none holds `/`, `@` or `~`.
 pub(crate) fn escape(name: &str) -> Cow<'_, str> {
-    let escaped = Cow::from(utf8_percent_encode(name, ESCAPED));
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.' | b':'));
+    let escaped = if is_plain { Cow::from(name) } else { utf8_percent_encode(name, ESCAPED).into() };
     if escaped.len() > PART_BYTES { format!("={}", digest::short(&[name])).into() } else { escaped }
 }
 

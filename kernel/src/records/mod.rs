@@ -18,6 +18,7 @@ use serde::de::DeserializeOwned;
 
 use crate::policy::Policy;
 use crate::protocol::{Failure, FailureCode, Fetched, Json, Millis, Page, Read, Row, Table};
+use crate::value::Output;
 
 /// Why a job stops short of its answer. Whatever it wrote is dropped.
 #[derive(Debug)]
@@ -44,9 +45,8 @@ pub(crate) fn decode<'t, T: serde::Deserialize<'t>>(key: &str, text: &'t str) ->
         .or_else(|error| failed(FailureCode::StoreUnavailable, format!("the record `{key}` is damaged: {error}")))
 }
 
-/// Records are plain data with string keys, which always has a JSON form.
 pub(crate) fn encode(record: &impl Serialize) -> String {
-    serde_json::to_string(record).unwrap_or_default()
+    Output::default().json(record).into_text()
 }
 
 /// Rows in one page of a scan.

@@ -106,6 +106,6 @@ pub(super) fn exact<'a>(number: f64) -> Result<Value<'a>, Flaw> {
 /// JavaScript and serde_json give these keys a meaning of their own, so a tool could see other values
 /// than the kernel did.
 #[inline(always)]
-pub(super) fn is_special_key(key: &str) -> bool {
+pub(crate) fn is_special_key(key: &str) -> bool {
     matches!(key.as_bytes(), [b'_' | b'$', ..]) && (key == "__proto__" || key.starts_with("$serde_json::private"))
 }

@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use super::text::Plain;
-use super::{Builder, Flaw, MAX_EXACT, Value};
+use super::{Builder, Flaw, MAX_EXACT, Output, Value};
 use crate::bounds;
 
 /// Refuses what two readers could see differently: duplicate keys, lone surrogates, inexact numbers.
@@ -29,11 +29,11 @@ pub(crate) fn data<'a>(arena: &'a Bump, text: &str) -> Result<Value<'a>, Flaw> {
 
 /// Keys sorted and no spaces: equal values give equal text.
 pub(crate) fn write(value: Value) -> String {
-    serde_json::to_string(&value).unwrap_or_default()
+    Output::default().json(&value).into_text()
 }
 
 pub(crate) fn raw(value: Value) -> Box<RawValue> {
-    serde_json::value::to_raw_value(&value).unwrap_or_default()
+    RawValue::from_string(write(value)).unwrap_or_default()
 }
 
 /// For answers that hand data to the host.

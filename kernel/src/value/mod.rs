@@ -7,6 +7,7 @@ pub(crate) mod document;
 pub(crate) mod json;
 pub(crate) mod locate;
 mod map;
+mod output;
 pub(crate) mod pattern;
 pub(crate) mod text;
 pub(crate) mod time;
@@ -14,8 +15,9 @@ pub(crate) mod wire;
 pub(crate) mod yaml;
 
 use crate::bounds::{BYTES_PER_STEP, Budget, OutOfSteps};
-pub(crate) use builder::{Builder, Flaw};
+pub(crate) use builder::{Builder, Flaw, is_special_key};
 pub(crate) use map::{Entry, Map, same};
+pub(crate) use output::Output;
 
 /// The largest integer that every JSON reader keeps whole.
 pub(crate) const MAX_EXACT: f64 = 9_007_199_254_740_991.0;

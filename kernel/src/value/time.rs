@@ -2,9 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use jiff::Timestamp;
 use jiff::civil::DateTime;
-use jiff::tz::{Offset, TimeZone};
 
 use super::Value;
 
@@ -76,24 +74,21 @@ pub(crate) fn parse_duration(text: &str) -> Option<i128> {
     }
 }
 
-/// The wall clock at an instant, in `zone`: an IANA name or an offset such as `+02:00`.
-pub(crate) fn civil(seconds: i64, nanos: u32, zone: Option<&str>) -> Option<DateTime> {
-    let offset = match zone {
-        None => Offset::UTC,
-        Some(zone) => match zone.split_once(':') {
-            Some((hours, minutes)) => {
-                let size =
-                    i32::from(hours.parse::<i8>().ok()?).abs() * 3600 + i32::from(minutes.parse::<u8>().ok()?) * 60;
-                Offset::from_seconds(if hours.starts_with('-') { -size } else { size }).ok()?
-            }
-            None => TimeZone::get(zone).ok()?.to_offset(Timestamp::from_second(seconds).ok()?),
-        },
-    };
-    EPOCH.checked_add(jiff::SignedDuration::new(seconds + i64::from(offset.seconds()), nanos as i32)).ok()
+/// Seconds east of UTC, from `UTC` or an offset such as `+02:00`. Named zones would need a database that
+/// takes an eighth of the module and goes out of date in it.
+pub(crate) fn parse_offset(zone: &str) -> Option<i64> {
+    let Some((hours, minutes)) = zone.split_once(':') else { return (zone == "UTC").then_some(0) };
+    let size = i64::from(hours.parse::<i8>().ok()?).abs() * 3600 + i64::from(minutes.parse::<u8>().ok()?) * 60;
+    Some(if hours.starts_with('-') { -size } else { size })
+}
+
+/// The wall clock so many seconds and nanoseconds after 1970 began on it.
+pub(crate) fn civil(seconds: i64, nanos: u32) -> Option<DateTime> {
+    EPOCH.checked_add(jiff::SignedDuration::new(seconds, nanos as i32)).ok()
 }
 
 pub(super) fn write_timestamp(out: &mut Formatter, seconds: i64, nanos: u32) -> fmt::Result {
-    match civil(seconds, nanos, None) {
+    match civil(seconds, nanos) {
         Some(civil) => write!(out, "{civil}Z"),
         None => seconds.fmt(out),
     }

@@ -9,6 +9,7 @@ use crate::protocol::wire::{TAG_BITS, Tag};
 
 pub(crate) struct Reader<'a> {
     arena: &'a Bump,
+    /// None of them is a special key.
     names: &'a [&'a str],
     rest: &'a [u8],
     /// Set on failure, so that the usual path returns no more than a value.
@@ -78,11 +79,9 @@ impl<'a> Reader<'a> {
         for (key, member) in entries.iter_mut() {
             *key = match self.name()? {
                 Name::Known(index) => self.names.get(index)?,
+                Name::Text(text) if is_special_key(text) => return self.refuse(Flaw::special(text)),
                 Name::Text(text) => text,
             };
-            if is_special_key(key) {
-                return self.refuse(Flaw::special(key));
-            }
             self.read_into(member, depth + 1)?;
         }
         match Map::new(self.arena, entries) {

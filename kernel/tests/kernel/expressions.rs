@@ -32,7 +32,7 @@ fn these_hold_and_their_negations_do_not() {
         "int('42') == 42 && int(-2.9) == -2 && double('1.5') == 1.5 && string(args.n) == '2' && bool('true')",
         "now - timestamp(args.day) == duration('25h') && timestamp(args.day) + duration('1d1h') == now",
         "duration('1.5h') == duration('90m') && duration('-1s') < duration('0') && string(duration('1m500ms')) == '60.5s'",
-        "now.getDayOfWeek() == 6 && now.getHours('Europe/Berlin') == 11 && now.getMinutes('-03:30') == 30 && now.getMonth() == 0",
+        "now.getDayOfWeek() == 6 && now.getHours('+01:00') == 11 && now.getMinutes('-03:30') == 30 && now.getMonth() == 0",
         "string(now) == '2027-01-02T10:00:00Z' && int(now) == 1798884000 && duration('2h').getMinutes() == 120",
         "(args.missing || true) && !(args.missing && false) && [0, 1].exists(x, 1 / x == 1)",
         "agent == 'a' && !has(user.id) && 't' in contract.allowed_policy_types",

@@ -76,6 +76,7 @@ fn nothing_looks_like_a_control_without_being_one() {
         ("{ args: { format: credit-card } }", "the format `credit-card` is not enforced"),
         ("{ args: { then: {} } }", "`then` does nothing without `if`"),
         ("{ args: { $ref: 'https://example.org/s' } }", "leads nowhere"),
+        ("{ rules: [{ require: now.getHours('Europe/Berlin') > 8 }] }", "named time zones are not supported"),
         ("{ let: { a: b, b: a } }", "depends on itself"),
         ("{ let: { args: '1' } }", "rules already read `args`"),
         ("{ roles: admin }", "expected a list for `roles`"),

@@ -51,7 +51,7 @@ fn each_keyword_is_enforced() {
         // As zod and pydantic write them: a format of their own beside its pattern, look-ahead, Unicode classes.
         [{ "format": "starts_with", "pattern": "^a\\.b.*" }, ["a.bc"], ["axb"]],
         [{ "pattern": "^(?!^[-+.]*$)[+-]?0*\\d*\\.?\\d*$" }, ["-1.50"], ["-", "1e3"]],
-        [{ "pattern": "^[\\p{Extended_Pictographic}\\u20E3]+$" }, ["😀"], ["a"]],
+        [{ "pattern": "^[\\p{L}\\u20E3]+$" }, ["éß字"], ["a1"]],
         [{ "pattern": "^[^[\\]&&]+$" }, ["a"], ["[", "&"]],
     ]);
     for case in cases.as_array().unwrap() {
