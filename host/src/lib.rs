@@ -25,6 +25,7 @@
 //! # Ok::<(), dimgate::Error>(())
 //! ```
 
+mod checked;
 mod codec;
 mod driver;
 mod error;
@@ -41,6 +42,7 @@ pub mod protocol {
     include!(concat!(env!("DIMGATE_MODULE_DIR"), "/protocol/mod.rs"));
 }
 
+pub use checked::Checked;
 pub use codec::Args;
 pub use error::Error;
 pub use facts::{FactError, Lookup};

@@ -14,14 +14,14 @@ use crate::protocol::{
     Scenario, Trace,
 };
 use crate::runtime::Instance;
-use crate::{Error, store};
+use crate::{Checked, Error, store};
 
 /// Each instance holds one policy.
 pub(crate) const HANDLE: u32 = 0;
 /// Of a file, no more is read than shows that it is past the kernel's limit.
 const FILE_BYTES: u64 = (64 << 20) + 4;
-/// A larger request buffer is given back after its check.
-const KEPT_BUFFER_BYTES: usize = 1 << 16;
+/// A larger request is put into words at once, and not kept for later.
+const KEPT_REQUEST_BYTES: usize = 1 << 14;
 
 /// How a policy is loaded.
 #[derive(Clone, Debug)]
@@ -184,18 +184,21 @@ impl Policy {
 
     /// Decides a call with no journal and no approval behind it. A tool with limits, history rules or
     /// fetched facts gets [`Code::NeedsGate`].
-    pub fn check(&self, proposal: &Proposal) -> Decision {
+    pub fn check(&self, proposal: &Proposal) -> Checked {
         let now = proposal.now.unwrap_or_else(|| if self.0.info.reads_time { store::system_time() } else { 0 });
-        let decided = self.with_instance(|instance, request| {
+        let checked = self.with_instance(|instance, request| {
             request.clear();
             proposal.encode(&mut Encoder(request));
-            let decision = instance.explain(HANDLE, request, now);
-            if request.capacity() > KEPT_BUFFER_BYTES {
-                *request = Vec::new();
+            if request.len() > KEPT_REQUEST_BYTES {
+                return instance.explain(HANDLE, &std::mem::take(request), now).map(Checked::from);
             }
-            decision
+            instance.check(HANDLE, request, now).map(|code| Checked::new(code, self, request, now))
         });
-        decided.unwrap_or_else(rejected)
+        checked.unwrap_or_else(|error| rejected(error).into())
+    }
+
+    pub(crate) fn explain(&self, request: &[u8], now: Millis) -> Decision {
+        self.with_instance(|instance, _| instance.explain(HANDLE, request, now)).unwrap_or_else(rejected)
     }
 
     /// Like [`check`](Self::check), with a trace of what each layer and rule read.

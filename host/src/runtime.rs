@@ -39,6 +39,7 @@ pub(crate) struct Instance {
     scratch: u32,
     alloc: TypedFunc<u32, u32>,
     free: TypedFunc<(u32, u32), ()>,
+    check: TypedFunc<(u32, u32, u32, f64), u32>,
     explain: TypedFunc<(u32, u32, u32, f64), u32>,
     setup: TypedFunc<(u32, u32), u32>,
     run: TypedFunc<(u32, u32), u32>,
@@ -59,6 +60,7 @@ impl Instance {
                     .ok_or_else(|| wasmtime::Error::msg("no memory is exported"))?,
                 scratch: alloc.call(&mut store, SCRATCH_BYTES)?,
                 free: instance.get_typed_func(&mut store, "dimgate_free")?,
+                check: instance.get_typed_func(&mut store, "dimgate_check")?,
                 explain: instance.get_typed_func(&mut store, "dimgate_explain")?,
                 setup: instance.get_typed_func(&mut store, "dimgate_setup")?,
                 run: instance.get_typed_func(&mut store, "dimgate_run")?,
@@ -89,7 +91,14 @@ impl Instance {
             .ok_or_else(|| wasmtime::Error::msg("the answer is out of bounds"))
     }
 
+    /// `request` must fit in the scratch memory.
     #[inline]
+    pub(crate) fn check(&mut self, handle: u32, request: &[u8], now: Millis) -> Result<Code, Error> {
+        self.memory.write(&mut self.store, self.scratch as usize, request).map_err(fault)?;
+        let position = self.check.call(&mut self.store, (handle, self.scratch, request.len() as u32, now as f64));
+        Code::ALL.get(position.map_err(fault)? as usize).copied().ok_or_else(malformed)
+    }
+
     pub(crate) fn explain(&mut self, handle: u32, request: &[u8], now: Millis) -> Result<Decision, Error> {
         let call = |kernel: &mut Self, (address, length)| {
             kernel.explain.call(&mut kernel.store, (handle, address, length, now as f64))
@@ -100,8 +109,7 @@ impl Instance {
                 word(bytes).and_then(|(length, text)| str::from_utf8(text).ok()?.split_at_checked(length))?;
             Some(Decision::new(*Code::ALL.get(code)?, reason.into(), feedback.into()))
         };
-        decision(self.cross(request, call).map_err(fault)?)
-            .ok_or_else(|| fault(wasmtime::Error::msg("the answer is malformed")))
+        decision(self.cross(request, call).map_err(fault)?).ok_or_else(malformed)
     }
 
     pub(crate) fn setup<R: Request<Setup, SetupAnswer>>(&mut self, request: R) -> Result<R::Answer, Error> {
@@ -122,8 +130,13 @@ impl Instance {
     }
 }
 
+#[cold]
+fn malformed() -> Error {
+    fault(wasmtime::Error::msg("its answer is malformed"))
+}
+
 pub(crate) fn answer_to<R: Request<C, A>, C, A>(answer: A) -> Result<R::Answer, Error> {
-    R::answer(answer).ok_or_else(|| fault(wasmtime::Error::msg("it answered another command")))
+    R::answer(answer).ok_or_else(malformed)
 }
 
 fn json(message: &impl Serialize) -> Result<Vec<u8>, Error> {

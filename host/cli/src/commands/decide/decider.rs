@@ -100,7 +100,7 @@ impl Decider {
             confidence: request.confidence,
             now: request.now,
         };
-        Ok(if self.explain { self.policy.trace(&proposal) } else { self.policy.check(&proposal) })
+        Ok(if self.explain { self.policy.trace(&proposal) } else { self.policy.check(&proposal).into() })
     }
 }
 
