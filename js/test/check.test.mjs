@@ -71,7 +71,10 @@ ${file}:7:9: unknown key \`reject-if\`
   await assert.rejects(loadPolicy(file), /cannot read .*utf-8/);
 });
 
-test("a context adds collections and records", async () => {
+test("a context adds collections and records", async (t) => {
+  const empty = join(tempFolder(t), "facts.yaml");
+  writeFileSync(empty, "# exported\n");
+  await assert.rejects(loadPolicy(FINOPS, { context: empty }), /the file holds nothing/);
   const context = { instances: { "i-new": { environment: "STG", since: new Date(START) } } };
   const policy = await loadPolicy(FINOPS, { context });
   assert.deepEqual(

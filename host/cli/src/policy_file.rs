@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use dimgate::protocol::Scenario;
 use dimgate::{FailureCode, Policy, PolicyOptions, read_text};
 
@@ -20,7 +20,7 @@ pub(crate) struct PolicyFile {
 
 impl PolicyFile {
     pub(crate) fn load(&self) -> Result<Policy> {
-        let context = self.context.as_deref().map(read_context).transpose()?;
+        let context = self.context.as_deref().map(read_text).transpose()?;
         let options = PolicyOptions { context, ..PolicyOptions::default() };
         Policy::load_with(&self.path, options).map_err(|error| {
             let context = self.context.as_ref().filter(|_| error.code() == FailureCode::InvalidContext);
@@ -40,12 +40,4 @@ impl PolicyFile {
     pub(crate) fn beside(&self, relative: &str) -> PathBuf {
         self.path.parent().unwrap_or(Path::new("")).join(relative)
     }
-}
-
-/// An export that failed leaves an empty file, and the policy's older facts must not pass for it.
-fn read_context(path: &Path) -> Result<String> {
-    let text = read_text(path)?;
-    let is_blank = text.trim_start_matches('\u{feff}').trim().is_empty();
-    ensure!(!is_blank, "the context {} is empty; write `{{}}` if it has no facts", path.display());
-    Ok(text)
 }

@@ -61,7 +61,7 @@ pub(super) fn look_up(work: &Work, space: &Space, arena: &Bump, collection: &Col
 pub(crate) fn put(work: &Work, PutFacts { tenant, facts }: &PutFacts) -> Worked<usize> {
     let (arena, space) = (Bump::new(), work.space(tenant.as_deref()));
     let collections = policy::read(&mut Builder::for_policy(&arena), facts, FailureCode::InvalidContext, |_, root| {
-        let root = root.get("context_store").filter(|_| root.map().len() == 1).unwrap_or(root);
+        let root = policy::facts_in_file(root);
         for (name, records) in root.members() {
             records.data();
             records.map();

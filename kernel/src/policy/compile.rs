@@ -44,7 +44,7 @@ impl Compiled {
             let mut builder = Builder::for_policy(arena);
             let extra = match &load.context {
                 Some(text) => read(&mut builder, text, FailureCode::InvalidContext, |_, root| {
-                    context::fixed(root.get("context_store").filter(|_| root.map().len() == 1).unwrap_or(root))
+                    context::fixed(context::in_file(root))
                 })?,
                 None => Map::default(),
             };

@@ -19,6 +19,15 @@ pub(super) fn check_name(node: Node, focus: Focus<'static>, name: &str) {
     }
 }
 
+/// The collections in a file of facts, which may stand under `context_store`. An empty file is most
+/// likely a failed export, and taking it for "no facts" would leave older ones in force.
+pub(crate) fn in_file<'d, 'a>(root: Node<'d, 'a>) -> Node<'d, 'a> {
+    if let Value::Null = root.value {
+        root.fail::<()>("the file holds nothing", "write `{}` if there are no facts");
+    }
+    root.get("context_store").filter(|_| root.map().len() == 1).unwrap_or(root)
+}
+
 /// The collections of a `context_store`, or of a context given beside the policy.
 pub(super) fn fixed<'a>(store: Node<'_, 'a>) -> Map<'a> {
     for (name, collection) in store.members() {

@@ -8,6 +8,7 @@ mod reads;
 mod tools;
 
 pub(crate) use compile::{Compiled, read};
+pub(crate) use context::in_file as facts_in_file;
 pub(crate) use reads::{Projection, lacking_arguments};
 
 use crate::expr::{Collection, Expr, Template, Use};

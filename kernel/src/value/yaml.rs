@@ -19,9 +19,12 @@ pub(crate) fn parse<'a>(builder: &mut Builder<'a>, text: &str, problems: &mut Ve
     if let Ok(value) = json::parse(builder, text.trim_start_matches('\u{feff}')) {
         return Some(value);
     }
-    let mut reader = Reader { events: Parser::new_from_str(text), builder, problems, anchors: Vec::new(), size: 0 };
+    let mut reader =
+        Reader { text, events: Parser::new_from_str(text), builder, problems, anchors: Vec::new(), size: 0 };
     reader.document().map_err(|problem| reader.problems.push(*problem)).ok()
 }
+
+const NO_BREAK_SPACE: &str = "a no-break space (U+00A0) stands here; type a plain space in its place";
 
 fn too_large() -> String {
     format!("TOO_LARGE: the file holds more than {} MiB", bounds::POLICY_BYTES >> 20)
@@ -39,6 +42,7 @@ struct Node<'a> {
 }
 
 struct Reader<'r, 't, 'a> {
+    text: &'t str,
     events: Parser<'t, StrInput<'t>>,
     builder: &'r mut Builder<'a>,
     problems: &'r mut Vec<Problem>,
@@ -67,7 +71,19 @@ impl<'t, 'a> Reader<'_, 't, 'a> {
     fn next(&mut self) -> Result<(Event<'t>, Span), Box<Problem>> {
         let next = self.events.next_event().ok_or_else(|| Problem::new("the file ends early"))?;
         next.map_err(|error| {
-            let help = "check the indentation, and quote text that holds `: ` or starts with a symbol";
+            let near = |symbol| {
+                self.text
+                    .lines()
+                    .skip(error.marker().line().saturating_sub(2))
+                    .take(2)
+                    .any(|line| line.contains(symbol))
+            };
+            let help = match () {
+                () if near("\u{a0}") => NO_BREAK_SPACE,
+                () if near("\t") => "indent with spaces, not tabs",
+                () if near("```") => "remove the Markdown fence",
+                () => "check the indentation, and quote text that holds `: ` or starts with a symbol",
+            };
             problem(*error.marker(), format!("not valid YAML or JSON: {}", error.info()), help)
         })
     }
@@ -137,6 +153,9 @@ impl<'t, 'a> Reader<'_, 't, 'a> {
             })?;
             let (merge, key) = (key == "<<" && matches!(style, ScalarStyle::Plain { .. }), self.builder.text(key));
             self.size += key.len();
+            if key.starts_with('\u{a0}') && matches!(style, ScalarStyle::Plain { .. }) {
+                return Err(problem(key_span.start, "YAML does not read this as indentation", NO_BREAK_SPACE));
+            }
             let (event, span) = self.next()?;
             let member = self.node(event, span, depth + 1)?;
             height = height.max(member.height);

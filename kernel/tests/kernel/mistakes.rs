@@ -114,6 +114,8 @@ fn mistakes_outside_a_tool() {
         ("agents: [{ agent_id: b, contract: { role: executor } }]", "did you mean `EXECUTOR`?"),
         ("scenarios: [{ label: l, call: { tool: refund }, expected: ACEPT }]", "did you mean `ACCEPT`?"),
         ("---\ntools: {}", "second document"),
+        ("tools:\n\u{a0}\u{a0}refund: {}", "a no-break space"),
+        ("tools:\n  refund:\u{a0}x\n  other: {}", "a no-break space"),
         ("tools: [unclosed", "not valid YAML or JSON"),
     ] {
         let found = problems(&format!("{HEAD}{rest}\n"));

@@ -66,6 +66,6 @@ fn secret_arguments_need_no_key() {
 #[test]
 fn an_empty_context_is_refused() {
     let sandbox = Sandbox::new().with("failed.json", "\n").with("none.json", "{}");
-    sandbox.run("check shop.yaml --context failed.json").exits(2).notes("failed.json is empty");
+    sandbox.run("check shop.yaml --context failed.json").exits(2).notes("the file holds nothing");
     sandbox.run("check shop.yaml --context none.json").exits(0);
 }
