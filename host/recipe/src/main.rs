@@ -1,4 +1,4 @@
-//! `dimgate-recipe FOLDER` builds the module into a folder, for the npm package and the packaged crate.
+//! `dimgate-recipe FOLDER…` builds the module into folders, for the npm package and the packaged crate.
 
 #[path = "../../recipe.rs"]
 mod recipe;
@@ -9,8 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 fn main() -> Result<()> {
-    let out = env::args_os().nth(1).context("usage: dimgate-recipe FOLDER")?;
-    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let program = env::current_exe()?;
-    recipe::build(&workspace, program.ancestors().nth(2).context("this is not run from a target folder")?, out.as_ref())
+    let (workspace, program) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), env::current_exe()?);
+    let target_dir = program.ancestors().nth(2).context("this is not run from a target folder")?;
+    env::args_os().skip(1).try_for_each(|out| recipe::build(&workspace, target_dir, out.as_ref()))
 }
