@@ -233,7 +233,7 @@ export class Flow {
           })
           .catch(() => {});
       }
-      return { decision, asked: false, exhausted: false };
+      return { decision, exhausted: false };
     });
   }
 

@@ -1040,10 +1040,6 @@ replay?: Outcome,
  */
 approval?: Approval,
 /**
- * Whether `approval` is new, so that nobody can have seen it yet.
- */
-asked: boolean,
-/**
  * Whether the model has used up its tries, unless another call of this turn goes through.
  */
 exhausted: boolean, };

@@ -20,7 +20,7 @@ export interface Refusal {
 /** The text says it all, because providers are not sent a message's status. */
 export function refusalReply(
   { call, tool }: Intercepted,
-  { decision: { verdict, code, feedback }, approval, exhausted }: Omit<Ruling, "asked">,
+  { decision: { verdict, code, feedback }, approval, exhausted }: Ruling,
 ): ToolMessage {
   const dimgate: Refusal = { verdict, code };
   if (approval) dimgate.approvalId = approval.id;

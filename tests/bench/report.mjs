@@ -34,9 +34,15 @@ export function startUp(figures) {
     name,
     `${+value.toPrecision(3)} ${unit}`,
     `< ${limit} ${unit}`,
-    met(value < limit),
+    value < limit,
   ]);
-  return `### Start-up and size\n\n${table(["what", "measured", "target", "met"], rows)}`;
+  return `### Start-up and size\n\n${targets(rows)}`;
+}
+
+/** Each row has a name, a measurement, its target and whether that holds. */
+export function targets(rows) {
+  const cells = rows.map(([name, measured, target, holds]) => [name, measured, target, met(holds)]);
+  return table(["what", "measured", "target", "met"], cells);
 }
 
 function table(head, rows) {

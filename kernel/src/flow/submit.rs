@@ -99,9 +99,7 @@ pub(crate) fn submit(work: &Work, submit: &Submit, own_schema: Option<&Schema>) 
             let claim = call.as_ref().and_then(|call| call.claim.clone()).unwrap_or_default();
             ruling.intent = Some(subject.start(call.as_ref(), Claim { entered_before: true, ..claim })?);
         }
-        Action::Ask(rules) => {
-            (ruling.approval, ruling.asked) = (Some(subject.ask(call.as_ref(), rules, &reasons, facts)), true)
-        }
+        Action::Ask(rules) => ruling.approval = Some(subject.ask(call.as_ref(), rules, &reasons, facts)),
         Action::Wait => {
             ruling.approval =
                 waiting_for(call.as_ref()).map(|id| Asked::get(work, id)).transpose()?.map(|asked| asked.approval)

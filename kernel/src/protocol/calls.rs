@@ -98,8 +98,6 @@ messages! {
         /// Set if the call waits for a person.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub approval: Option<super::Approval>,
-        /// Whether `approval` is new, so that nobody can have seen it yet.
-        pub asked: bool,
         /// Whether the model has used up its tries, unless another call of this turn goes through.
         pub exhausted: bool,
     }
@@ -204,6 +202,6 @@ impl Outcome {
 
 impl From<Decision> for Ruling {
     fn from(decision: Decision) -> Self {
-        Self { decision, intent: None, args: None, replay: None, approval: None, asked: false, exhausted: false }
+        Self { decision, intent: None, args: None, replay: None, approval: None, exhausted: false }
     }
 }
