@@ -67,8 +67,14 @@ export type Outcome =
 export type Executor<Args, Result> = (args: Args, intent: Intent<Args>) => Result | PromiseLike<Result>;
 
 export interface Compensated {
-  /** Each completed write that was reached, newest first, with its compensation if it has one. */
-  steps: { id: string; tool: string; undo?: Ran<unknown> & { tool: string }; error?: string }[];
+  /** Each write that was reached, newest first, with its compensation if it succeeded and has one. */
+  steps: {
+    id: string;
+    tool: string;
+    status: protocol.Status;
+    undo?: Ran<unknown> & { tool: string };
+    error?: string;
+  }[];
   /** Whether every write has been undone. */
   complete: boolean;
 }
@@ -139,7 +145,7 @@ export class Flow {
     return submitted;
   }
 
-  /** Decides a submitted call again, just before it is run after a wait. A refusal gives the claim up. */
+  /** Decides a submitted call again, once, just before it is run after a wait. A refusal gives the claim up. */
   async confirm(call: Call): Promise<protocol.Decision> {
     return (await this.decide({ ...this.command(call), confirm: true, turn: undefined })).decision;
   }
@@ -169,8 +175,8 @@ export class Flow {
     const missing = writes.find(({ undo }) => undo && !Object.hasOwn(executors, undo[0]));
     if (missing) throw new DimgateError("BAD_REQUEST", `there is no executor for \`${missing.undo?.[0]}\``);
     const steps: Compensated["steps"] = [];
-    for (const { id, agent, tool, undo, error } of writes.reverse()) {
-      const step: Compensated["steps"][number] = { id, tool, error: error ?? undefined };
+    for (const { id, agent, tool, status, undo, error } of writes.reverse()) {
+      const step: Compensated["steps"][number] = { id, tool, status, error: error ?? undefined };
       steps.push(step);
       if (undo) {
         const flow = new Flow(this.#backing, {
@@ -281,7 +287,7 @@ export class Flow {
         ran.unsettled = error;
       });
     if (signal?.aborted) {
-      await report({ status: "notRun", error: "aborted before it started" });
+      await report({ status: "notRun" });
       throw signal.reason;
     }
     try {

@@ -72,7 +72,7 @@ export class DeadLetters {
     return (await this.backing.driver.all("listDeadLetters", { tenant })).sort((a, b) => a.since - b.since);
   }
 
-  /** Takes a call off the list, and gives the letter as it was. */
+  /** Says what became of a call, and gives the letter as it was. */
   async settle(id: string, { finding, by, why, result }: Finding): Promise<protocol.DeadLetter> {
     const text = result === undefined ? undefined : dataText(result, "the result");
     return this.backing.driver.ask("settleLetter", { id, finding, by, why, result: text });

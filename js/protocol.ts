@@ -365,7 +365,7 @@ tools: Array<[string, string | null]>, };
  */
 export type DeadLetter = {
 /**
- * The intent's id. It names the tenant too.
+ * The intent's id. It names the tenant and the attempt too.
  */
 id: string,
 /**
@@ -400,6 +400,10 @@ error: string | null,
  * When it last changed.
  */
 since: number,
+/**
+ * Whether an operator has allowed a retry that has not yet come.
+ */
+mayRetry: boolean,
 /**
  * Whether `args` are whole, so that it can be run again from them.
  */
@@ -646,7 +650,7 @@ handle: number,
 source: string, };
 
 /**
- * Lists the writes of a flow that succeeded, oldest first.
+ * Lists the writes of a flow that succeeded, oldest first, and then those that may have.
  */
 export type ListUndo = {
 /**
@@ -1207,7 +1211,7 @@ flow: FlowRef,
  */
 callId: string,
 /**
- * The intent's attempt. Left out, it is the current one.
+ * The intent's attempt. It may be left out for the first.
  */
 attempt?: number,
 /**
@@ -1221,7 +1225,7 @@ outcome: Outcome,
 args?: string, };
 
 /**
- * Takes a call off the dead-letter list.
+ * Says what became of a dead letter.
  */
 export type SettleLetter = {
 /**
@@ -1388,7 +1392,7 @@ wave?: string,
  */
 resume?: string,
 /**
- * Decides an open claim again, just before it is run after a wait. A refusal gives the claim up.
+ * Decides an open claim again, once, just before it is run after a wait. A refusal gives the claim up.
  */
 confirm?: boolean,
 /**
@@ -1498,7 +1502,7 @@ outcome: Verdict,
 reads: Array<[string, string]>, };
 
 /**
- * A write that succeeded, and the call that undoes it.
+ * A write, and the call that undoes it.
  */
 export type UndoStep = {
 /**
@@ -1513,6 +1517,10 @@ agent: string,
  * Its tool.
  */
 tool: string,
+/**
+ * Only one that has succeeded can be undone.
+ */
+status: Status,
 /**
  * The compensating tool and its arguments.
  */

@@ -71,7 +71,7 @@ pub struct Ran {
 /// What came of [`Flow::compensate`].
 #[derive(Clone, Debug)]
 pub struct Compensated {
-    /// Each completed write that was reached, newest first, and its compensation if it has one.
+    /// Each write that was reached, newest first, and its compensation if it has one.
     pub steps: Vec<(UndoStep, Option<Ran>)>,
     /// Whether every write has been undone.
     pub complete: bool,
@@ -181,7 +181,7 @@ impl Flow {
         self.decide(self.command(call))
     }
 
-    /// Decides a submitted call again, just before it is run after a wait. A refusal gives the claim up.
+    /// Decides a submitted call again, once, just before it is run after a wait. A refusal gives the claim up.
     pub fn confirm(&self, call: &Call) -> Result<Decision, Error> {
         Ok(self.decide(Submit { confirm: Some(true), turn: None, ..self.command(call) })?.decision)
     }

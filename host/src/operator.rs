@@ -38,7 +38,7 @@ impl Gate {
         Ok(letters)
     }
 
-    /// Takes a call off the dead-letter list, and gives the letter as it was.
+    /// Says what became of a dead letter, and gives the letter as it was.
     pub fn settle_letter(&self, finding: SettleLetter) -> Result<DeadLetter, Error> {
         self.driver.ask(finding)
     }

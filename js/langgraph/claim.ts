@@ -80,7 +80,8 @@ export async function runClaim(
       const own = signal && AbortSignal.any([signal]);
       reply = replyOf(await (own ? untilAborted(() => start(config), own, report) : start(config)), call);
     } catch (thrown) {
-      if (!entered) await report({ status: "notRun", error: messageOf(thrown) });
+      if (!entered)
+        await report({ status: "notRun", error: signal?.aborted ? undefined : messageOf(thrown) });
       else await report(token && isPausing(thrown) ? { status: "suspended", resume: token } : failed(thrown));
       throw thrown;
     }

@@ -151,3 +151,39 @@ test("what was approved is decided again under the policy of the day", async (t)
     assert.equal((await send(await reopen(policyOf({ refund: { ...refund, ...change } })))).code, code);
   }
 });
+
+test("a reason that has changed asks again, and one that only time has changed does not", async (t) => {
+  const flags = "{size(flow.calls('wire'))} wires so far";
+  const iban = { number: "DE-GOOD" };
+  const rules = [
+    { escalate_if: "true", reason: flags },
+    { escalate_if: "now > timestamp(0)" },
+    { escalate_if: "args.amount > 0", reason: "Pays to {banks.b.number}" },
+  ];
+  for (const [change, code] of [
+    [({ clock }) => (clock.now += MINUTE), "OK"],
+    [({ run }) => run("wire"), "APPROVAL_REQUIRED"],
+    [() => (iban.number = "XX-BAD"), "STALE_CONTEXT"],
+  ]) {
+    const call = await waiting(t, { rules }, { facts: { banks: () => iban } });
+    await call.answer(dana);
+    await change(call);
+    assert.equal((await call.send()).code, code);
+    assert.deepEqual((await call.gate.audit.replay()).changed, []);
+  }
+});
+
+test("a second person cannot run what they approved as its user", async (t) => {
+  const terms = { approval: { second_person: true } };
+  const { answer, send, reopen } = await waiting(t, terms, { flow: { user: "sam" } });
+  await answer(dana);
+  assert.equal((await send(await reopen(undefined, { flow: { user: "dana" } }))).code, "APPROVAL_REQUIRED");
+});
+
+test("a secret cannot mask what an approver is shown", async (t) => {
+  const { run, code, gate } = await bench(t, policyOf({ mail: { effect: "destructive", secret: ["pin"] } }));
+  assert.equal(await code("mail", { to: "bob@corp.com.evil.io", pin: ".evil.io" }), "INVALID_ARGS");
+  assert.equal(await code("mail", { copies: 99999, pin: 99999 }), "INVALID_ARGS");
+  const { approvalId } = await run("mail", { invoice: "INV-20271", pin: "2027" });
+  assert.deepEqual((await gate.approvals.get(approvalId)).args, { invoice: "INV-20271", pin: "[secret]" });
+});

@@ -205,8 +205,9 @@ test("secret arguments are in nothing that is stored or shown, and still reach t
     await run("login", { user: "eve", password: secret }, { trace: true }),
     await run("login", { user: "ann", password: `x${secret}` }),
     await run("logn", { password: secret }),
-    await run("login", { user: "root", password: secret, note: `it is ${secret}` }, { callId: "root" }),
+    await run("login", { user: "root", password: secret }, { callId: "root" }),
     await gate.approvals.list(),
+    await run("login", { user: "root", password: secret, note: `it is ${secret}` }),
   ];
   await run("login", { user: "ann", password: secret }, { callId: "1", does: echo });
   await assert.rejects(
@@ -225,8 +226,8 @@ test("secret arguments are in nothing that is stored or shown, and still reach t
     /cannot be edited/,
   );
   await gate.approvals.resolve(id, { type: "edit", by: "dana", args: { ...args, user: "admin" } });
-  await run("login", { user: "root", password: secret, note: `it is ${secret}` }, { callId: "root" });
-  assert.deepEqual(ran.at(-1), ["login", { user: "admin", password: secret, note: `it is ${secret}` }]);
+  await run("login", { user: "root", password: secret }, { callId: "root" });
+  assert.deepEqual(ran.at(-1), ["login", { user: "admin", password: secret }]);
   assert.doesNotMatch(everything(store) + JSON.stringify(shown), /hunter/);
   assert.equal((await gate.audit.replay()).agreed, 0);
 });

@@ -302,3 +302,33 @@ test("the default store is announced, and refused in production", (t) => {
   assert.match(start("development"), /created the store .*\.dimgate.journal\.db/);
   assert.equal(start("development"), "");
 });
+
+test("a result that is lost or masked fails the rule that reads it", async (t) => {
+  const flagged = "flow.calls('scan').exists(c, has(c.result) && has(c.result.fraud) && c.result.fraud)";
+  const policy = policyOf({
+    scan: { effect: "read", secret: ["pin"] },
+    pay: { rules: [{ reject_if: flagged }] },
+  });
+  for (const [args, result, expected] of [
+    [{}, { fraud: false, id: 2 ** 62 }, "OK"],
+    [{}, undefined, "OK"],
+    [{}, { fraud: true, id: 2 ** 62 }, "RULE_FAILED"],
+    [{}, { fraud: true, score: NaN }, "RULE_ERROR"],
+    [{ pin: "fraud" }, { fraud: true }, "RULE_ERROR"],
+  ]) {
+    const { run, code } = await bench(t, policy);
+    await run("scan", args, { does: () => result });
+    assert.equal(await code("pay"), expected);
+  }
+});
+
+test("turns that arrive mixed count once each, and an abort does not open the breaker", async (t) => {
+  const tool = { effect: "read", rules: [{ require: "args.ok" }], breaker: { failures: 1, cooldown: "1h" } };
+  const { run, code } = await bench(t, policyOf({ t: tool }));
+  const controller = new AbortController();
+  const stopped = run("t", { ok: true }, { signal: controller.signal });
+  controller.abort();
+  await assert.rejects(stopped);
+  for (const turn of "ABAB") await code("t", { ok: false }, { turn });
+  assert.equal(await code("t", { ok: true }, { turn: "B" }), "OK");
+});

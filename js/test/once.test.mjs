@@ -110,8 +110,13 @@ test("an idempotent tool runs again under the same key, and is counted once", as
     {},
     noting(() => "done"),
   );
-  assert.deepEqual([keys.length, new Set(keys).size], [3, 1]);
-  assert.equal(await code("put", { other: 1 }), "LIMIT_EXCEEDED");
+  assert.deepEqual([keys.length, new Set(keys).size, await gate.deadLetters.list()], [3, 1, []]);
+  await run(
+    "put",
+    {},
+    noting(() => "a new call"),
+  );
+  assert.deepEqual([new Set(keys).size, await code("put", { other: 1 })], [2, "LIMIT_EXCEEDED"]);
 });
 
 test("a business key holds across flows", async (t) => {
@@ -192,4 +197,86 @@ test("compensating undoes completed steps in reverse, each through the gate and 
   await run("mail");
   const { complete, steps } = await flow.compensate(executors);
   assert.deepEqual([complete, steps[0].tool, steps[0].undo, undone.length], [false, "mail", undefined, 2]);
+});
+
+test("an operator's retry runs once, as the call first ran and on its first budget", async (t) => {
+  const policy = policyOf(
+    { pay: { args: { properties: { currency: { default: "EUR" } } } } },
+    { contract: { min_confidence: 0.5 }, limits: [{ name: "one", max: 1 }] },
+  );
+  const { gate, run } = await bench(t, policy);
+  const call = { callId: "1", confidence: 0.9 };
+  await assert.rejects(run("pay", {}, { ...call, ...timeout }));
+  const [letter] = await gate.deadLetters.list();
+  const retry = (does) => gate.deadLetters.retry(letter, { by: "dana" }, does);
+  const { result } = await retry(async (args) => {
+    await assert.rejects(retry(assert.fail), { code: "TOO_LATE" });
+    return args;
+  });
+  assert.deepEqual([result, await gate.deadLetters.list()], [{ currency: "EUR" }, []]);
+  assert.deepEqual((await run("pay", {}, call)).result, result);
+});
+
+test("a retry that is allowed serves one call, under any id", async (t) => {
+  for (const first of [timeout, { does: throwing(new ToolFailedError("declined")) }]) {
+    const { gate, run, ran } = await bench(t, PAY);
+    await assert.rejects(run("pay", {}, { callId: "1", ...first }));
+    const [{ id, idempotencyKey }] = await gate.deadLetters.list();
+    await gate.deadLetters.settle(id, { finding: "retry", by: "dana" });
+    assert.equal((await gate.deadLetters.list())[0].mayRetry, true);
+    await run("pay", {}, { callId: "2", does: (_, intent) => intent.idempotencyKey });
+    const again = await run("pay", {}, { callId: "1" });
+    assert.deepEqual([again.result, ran.length, await gate.deadLetters.list()], [idempotencyKey, 2, []]);
+    assert.deepEqual((await gate.audit.replay()).changed, []);
+  }
+});
+
+test("an idempotent retry that does not run leaves the business key held", async (t) => {
+  const { gate, run, code } = await bench(t, policyOf({ put: { idempotent: true, key: "args.id" } }));
+  await assert.rejects(run("put", { id: 17 }, timeout));
+  const elsewhere = { on: gate.flow({ agent: "a" }), does: throwing(new NotRunError("no connection")) };
+  await assert.rejects(run("put", { id: 17 }, elsewhere));
+  assert.deepEqual(
+    [await code("put", { id: "17" }), (await gate.deadLetters.list()).length],
+    ["KEY_CONFLICT", 1],
+  );
+});
+
+test("a claim is confirmed once", async (t) => {
+  const { gate, flow, clock } = await bench(t, policyOf({ pay: { ttl: "1m" } }));
+  const call = { tool: "pay", args: {}, callId: "1" };
+  await flow.submit(call);
+  assert.equal((await flow.confirm(call)).code, "OK");
+  clock.now += 61_000;
+  await assert.rejects(flow.confirm(call), { code: "TOO_LATE" });
+  assert.equal((await gate.deadLetters.list()).length, 1);
+});
+
+test("after a crash, neither the same turn nor another key for secrets lets a retry through", async (t) => {
+  const policy = policyOf({ pay: { secret: ["pin"] } });
+  const { flow, reopen } = await bench(t, policy, { secretKey: "first" });
+  await flow.submit({ tool: "pay", args: { pin: "4711" }, callId: "1", turn: "3" });
+  const retry = async (secretKey, pin) =>
+    (await reopen(policy, { secretKey })).code("pay", { pin }, { turn: "3" });
+  assert.equal(await retry("first", "4711"), "OUTCOME_UNKNOWN");
+  assert.equal(await retry("second", "4711"), "OUTCOME_UNKNOWN");
+  assert.equal(await retry("first", "0815"), "OK");
+});
+
+test("compensation needs no confidence, and is not complete while an outcome is unknown", async (t) => {
+  const tools = { book: { compensate: { tool: "cancel", args: { id: "result.id" } } }, cancel: {} };
+  const { flow, run } = await bench(t, policyOf(tools, { contract: { min_confidence: 0.5 } }));
+  await run("book", { n: 1 }, { confidence: 1, does: () => ({ id: 2 ** 62 }) });
+  await assert.rejects(run("book", { n: 2 }, { confidence: 1, ...timeout }));
+  const { complete, steps } = await flow.compensate({ cancel: ({ id }) => id });
+  assert.deepEqual(
+    [complete, steps.map(({ status, undo }) => [status, undo?.result])],
+    [
+      false,
+      [
+        ["unknown", undefined],
+        ["succeeded", String(2 ** 62)],
+      ],
+    ],
+  );
 });

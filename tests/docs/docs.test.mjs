@@ -10,7 +10,10 @@ import { fromRoot, tempFolder } from "../../js/test/support.mjs";
 
 const text = (page) => readFileSync(fromRoot(page), "utf8");
 const samples = (page, language) =>
-  Array.from(text(page).matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, "gms")), (match) => match[1]);
+  Array.from(
+    text(page).matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, "gms")),
+    (match) => match[1],
+  );
 
 function project(t) {
   const cwd = tempFolder(t);
@@ -46,7 +49,11 @@ test("every code is in the manual", () => {
 
 test("links lead to files and headings that exist", () => {
   const docs = readdirSync(fromRoot("docs")).filter((name) => name.endsWith(".md"));
-  const anchor = (heading) => heading.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-");
+  const anchor = (heading) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-");
   for (const page of ["README.md", ...docs.map((name) => `docs/${name}`)]) {
     for (const [link, file, heading] of text(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)) {
       const target = file ? join(dirname(page), file) : page;

@@ -87,7 +87,7 @@ fn approval(work: &Work, key: &str, text: &str, before: Millis) -> Worked<Option
     let mut asked: Asked = decode(key, text)?;
     let approval = &mut asked.approval;
     if approval.answer.as_ref().map_or(approval.expires_at, |(_, at)| *at) < before && asked.args.take().is_some() {
-        (approval.args, approval.reasons) = (Json::Null, Vec::new());
+        (approval.args, approval.reasons, approval.user) = (Json::Null, Vec::new(), None);
         approval
             .answer
             .iter_mut()

@@ -8,7 +8,7 @@ use super::refused::Refused;
 use crate::decide::{Extras, Judge, Proposal};
 use crate::protocol::{Code, Decision, FailureCode, Handshake, SetAgent, Table};
 use crate::records::journal::{Chain, Header, Kind, OPERATOR_FLOW};
-use crate::records::{Space, Work, Worked, escape, failed};
+use crate::records::{Space, Work, Worked, escape, failed, keep_policy};
 use crate::value::text::{Quoted, suggest};
 
 const SUSPENSIONS: &str = "suspended";
@@ -29,8 +29,14 @@ pub(super) fn suspended<'a>(agent: &str) -> Refused<'a> {
     )
 }
 
-pub(crate) fn register(work: &Work) -> Worked<()> {
-    work.policy()?.agents.iter().for_each(|agent| work.records.put(&format!("{KNOWN}{}", escape(agent.id)), &agent.id));
+/// Keeps the gate's policy in the store, and makes its agents known.
+pub(crate) fn open(work: &Work) -> Worked<()> {
+    if keep_policy(work)? {
+        work.policy()?
+            .agents
+            .iter()
+            .for_each(|agent| work.records.put(&format!("{KNOWN}{}", escape(agent.id)), &agent.id));
+    }
     Ok(())
 }
 

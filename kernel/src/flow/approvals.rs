@@ -120,6 +120,10 @@ pub(crate) fn resolve(work: &Work, Resolve { id, resolution, once }: &Resolve) -
     Ok(asked.approval)
 }
 
+pub(super) fn is_same_person(one: &str, other: &str) -> bool {
+    one.trim().to_lowercase() == other.trim().to_lowercase()
+}
+
 fn check_authority(approval: &Approval, Resolution { choice, by, roles, .. }: &Resolution) -> Worked<()> {
     let forbidden = |why: String| failed(FailureCode::Forbidden, why);
     match (&approval.roles, &approval.user) {
@@ -134,7 +138,7 @@ fn check_authority(approval: &Approval, Resolution { choice, by, roles, .. }: &R
         (_, None) => {
             forbidden("a second person must approve, but the flow has no user with an `id` to tell them from".into())
         }
-        (_, Some(user)) if user.trim().to_lowercase() == by.trim().to_lowercase() => {
+        (_, Some(user)) if is_same_person(user, by) => {
             forbidden(format!("somebody other than {} must approve", Quoted(user)))
         }
         _ => Ok(()),

@@ -32,6 +32,8 @@ pub(crate) enum State {
     /// In the gate with this id, unless its process has died.
     Running(String),
     Ended(Outcome),
+    /// Its retry, the call with this id, has taken over its claim.
+    Moved(String),
 }
 
 /// What is needed to settle a call or to run it again.
@@ -54,6 +56,17 @@ pub(crate) struct Claim {
     /// Whether an earlier attempt under this claim may have had an effect.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) entered_before: bool,
+    /// An operator allows one more attempt.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) may_retry: bool,
+    /// This attempt has been confirmed, and so may have started.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) confirmed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) confidence: Option<f64>,
+    /// Names the key under which its secrets were digested.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) keyed_with: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) shares: Vec<Share>,
     /// The keys of its guards.
@@ -72,9 +85,24 @@ pub(super) fn id_of(space: &Space, flow: &FlowRef, call_id: &str) -> String {
     )
 }
 
+/// What operators call one attempt, so that a finding on it can never close a later one.
+pub(super) fn attempt_id(id: &str, attempt: u32) -> String {
+    if attempt > 1 { format!("{attempt}:{id}") } else { id.into() }
+}
+
 impl Call {
     pub(super) fn get(work: &Work, id: &str) -> Worked<Option<Self>> {
         work.records.get(&Space::key_of(CALLS, id))
+    }
+
+    /// The call that now has the claim of the one with this id.
+    pub(super) fn latest(work: &Work, mut id: String) -> Worked<Option<(String, Self)>> {
+        loop {
+            match Self::get(work, &id)? {
+                Some(Self { state: State::Moved(next), .. }) => id = next,
+                call => return Ok(call.map(|call| (id, call))),
+            }
+        }
     }
 
     pub(super) fn put(&self, work: &Work, id: &str) {
@@ -91,6 +119,15 @@ impl Call {
         if self.claim.as_ref().is_some_and(|claim| claim.entered_before) { Status::Unknown } else { Status::NotRun }
     }
 
+    /// The id of the approval that it waits for.
+    pub(super) fn awaited(&self) -> Option<&str> {
+        if let State::Waiting(approval) = &self.state { Some(approval) } else { None }
+    }
+
+    pub(super) fn may_retry(&self) -> bool {
+        self.claim.as_ref().is_some_and(|claim| claim.may_retry)
+    }
+
     pub(super) fn is_read(&self) -> bool {
         self.claim.as_ref().is_some_and(|claim| claim.is_read)
     }
@@ -104,20 +141,16 @@ pub(super) struct Guard {
     /// While set, calls of this wave may join: they were proposed together, and are not retries.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) wave: Option<String>,
-    /// The first call's idempotency key, which the retries of an idempotent tool get too.
-    pub(super) key: String,
 }
 
 impl Guard {
-    /// A call is guarded as it was proposed and, if that differs, as it runs.
-    pub(super) fn keys(space: &Space, dfid: &str, proposed: &str, running: &str) -> Vec<String> {
-        let digests = std::iter::once(proposed).chain((running != proposed).then_some(running));
-        digests.map(|digest| space.key(LETTERS, &[dfid, digest])).collect()
+    pub(super) fn key(space: &Space, dfid: &str, digest: &str) -> String {
+        space.key(LETTERS, &[dfid, digest])
     }
 
     pub(super) fn join(work: &Work, claim: &Claim, id: &str, wave: Option<&str>) -> Worked<()> {
         for key in &claim.guards {
-            let new = || Self { calls: Vec::new(), wave: wave.map(Into::into), key: claim.key.clone() };
+            let new = || Self { calls: Vec::new(), wave: wave.map(Into::into) };
             let mut guard = work.records.get(key)?.unwrap_or_else(new);
             if guard.calls.iter().all(|other| other != id) {
                 guard.calls.push(id.into());

@@ -7,8 +7,9 @@ use serde_json::value::RawValue;
 
 use crate::protocol::{Caller, Flaw, Millis};
 
-/// For each record that a decision read, a digest of its name and one of its value.
-pub(crate) type Fingerprints = Vec<(String, String)>;
+/// Of a record that a decision read: a digest of its name, and one of its value.
+pub(crate) type Fingerprint = (String, String);
+pub(crate) type Fingerprints = Vec<Fingerprint>;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -63,6 +64,9 @@ pub(crate) struct Standing {
     /// Whether a call of the flow with the same arguments has an unknown outcome.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) has_open_twin: bool,
+    /// Whether an operator allows a retry of every such call.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) twins_may_retry: bool,
 }
 
 /// What has already happened under a call id or a business key.
@@ -78,7 +82,7 @@ pub(crate) enum Past {
     Open {
         abandoned: bool,
     },
-    /// The call paused itself, and this is its resume.
+    /// The call paused itself and this is its resume, or an operator allows a retry.
     Resumed,
     /// The claim is about to be run, after a wait.
     Confirming {
@@ -89,11 +93,14 @@ pub(crate) enum Past {
     Pending {
         expires_at: Millis,
     },
-    /// `rules` are digests of those that the person was shown.
+    /// `rules` and `reasons` are digests of what the person was shown. An edit is bound to no reasons, since
+    /// they quote the old arguments.
     Approved {
         by: String,
         age: Millis,
+        asked_at: Millis,
         rules: Vec<String>,
+        reasons: Option<Vec<String>>,
         facts: Fingerprints,
     },
     Denied {

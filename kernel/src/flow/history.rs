@@ -40,23 +40,17 @@ impl Of<'_> {
     }
 }
 
-/// `call` has `args` and `result`. Gives what was kept of it.
-pub(super) fn keep<'a>(
-    work: &Work,
-    arena: &'a Bump,
-    of: &Of,
-    position: usize,
-    projection: &Projection,
-    call: Value<'a>,
-) -> Worked<Value<'a>> {
-    let (key, kept) = (of.key(position), projection.apply(arena, call));
+/// `kept` is a call with `args` and `result`, cut down by `projection`. It is null if a part that rules
+/// read is lost.
+pub(super) fn keep(work: &Work, of: &Of, position: usize, projection: &Projection, kept: Value) -> Worked<()> {
+    let key = of.key(position);
     let mut page: Page = work.records.get(&key)?.unwrap_or_default();
     if page.projections.last() != Some(projection) {
         page.projections.push(projection.clone());
     }
     page.calls.push(Kept { position, projection: page.projections.len() - 1, time: work.now, call: json::raw(kept) });
     work.records.put(&key, &page);
-    Ok(kept)
+    Ok(())
 }
 
 /// The calls of the page that holds position `end - 1`, up to that one. A call of which too little was
@@ -75,6 +69,6 @@ pub(super) fn before<'a>(
     };
     Ok(arena.alloc_slice_fill_iter((start..end).map(|position| {
         let kept = page.calls.iter().find(|kept| kept.position == position).filter(suffices);
-        kept.and_then(|kept| json::data(arena, kept.call.get()).ok()).unwrap_or_default()
+        kept.and_then(|kept| json::lenient(arena, kept.call.get()).ok()).unwrap_or_default()
     })))
 }

@@ -2,15 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::call::{CALLS, Call, Guard, LETTERS, State};
+use super::call::{CALLS, Call, Guard, LETTERS, State, attempt_id};
 use super::settle::{self, Source};
 use crate::protocol::{DeadLetter, FailureCode, Finding, ListDeadLetters, Outcome, Page, SettleLetter, Status, Table};
-use crate::records::journal::Chain;
+use crate::records::journal::{Chain, Header, Kind};
 use crate::records::{Space, Work, Worked, decode, failed};
 use crate::value::text::Quoted;
 
 pub(crate) fn list(work: &Work, ListDeadLetters { tenant }: &ListDeadLetters) -> Worked<Page<DeadLetter>> {
-    let (rows, next) = work.scan(Table::Records, &Space::prefix(LETTERS, tenant.as_deref()), work.cursor)?;
+    under(work, &Space::prefix(LETTERS, tenant.as_deref()), work.cursor)
+}
+
+pub(super) fn under(work: &Work, prefix: &str, after: Option<&str>) -> Worked<Page<DeadLetter>> {
+    let (rows, next) = work.scan(Table::Records, prefix, after)?;
     let mut listed = BTreeMap::<_, (_, Vec<_>)>::new();
     for row in rows {
         for id in decode::<Guard>(&row.key, &row.value)?.calls {
@@ -32,14 +36,14 @@ pub(crate) fn list(work: &Work, ListDeadLetters { tenant }: &ListDeadLetters) ->
 fn letter(id: &str, call: &Call) -> Option<DeadLetter> {
     let claim = call.claim.as_ref().filter(|claim| !claim.is_read)?;
     let (status, error) = match &call.state {
-        State::Waiting(_) => return None,
+        State::Waiting(_) | State::Moved(_) => return None,
         State::Running(_) => {
             (Status::Unknown, Some("it has reported nothing: it is still running, or its process died".into()))
         }
         State::Ended(outcome) => (outcome.status, outcome.error.clone()),
     };
     Some(DeadLetter {
-        id: id.into(),
+        id: attempt_id(id, call.attempt),
         flow: claim.flow.clone(),
         call_id: claim.call_id.clone(),
         tool: call.tool.clone(),
@@ -48,26 +52,34 @@ fn letter(id: &str, call: &Call) -> Option<DeadLetter> {
         status,
         error,
         since: call.changed,
+        may_retry: claim.may_retry,
         has_whole_args: claim.args.is_some() && claim.secret.is_empty(),
     })
 }
 
 /// Gives the letter as it was before.
-pub(crate) fn settle(work: &Work, SettleLetter { id, finding, result, by, why }: &SettleLetter) -> Worked<DeadLetter> {
+pub(crate) fn settle(
+    work: &Work,
+    SettleLetter { id: named, finding, result, by, why }: &SettleLetter,
+) -> Worked<DeadLetter> {
     if by.trim().is_empty() {
         return failed(FailureCode::BadRequest, "a finding must say who made it");
     }
-    let Some(call) = Call::get(work, id)? else {
-        return failed(FailureCode::NotFound, format!("there is no call {}", Quoted(id)));
+    let id = named.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == ':');
+    let Some(mut call) = Call::get(work, id)? else {
+        return failed(FailureCode::NotFound, format!("there is no call {}", Quoted(named)));
     };
     let is_listed = |letter: &DeadLetter| match letter.status {
         Status::Unknown | Status::Suspended => true,
-        Status::Failed => work.records.text(&Guard::failure_key(id)).is_some(),
+        Status::Failed => letter.may_retry || work.records.text(&Guard::failure_key(id)).is_some(),
         Status::Succeeded | Status::NotRun => false,
     };
-    let Some(letter) = letter(id, &call).filter(is_listed) else {
-        return failed(FailureCode::TooLate, format!("the call {} is not on the dead-letter list", Quoted(id)));
+    let Some(letter) = letter(id, &call).filter(|letter| letter.id == *named && is_listed(letter)) else {
+        return failed(FailureCode::TooLate, format!("the call {} has been settled or tried again", Quoted(named)));
     };
+    let space = work.space(letter.flow.caller.tenant.as_deref());
+    let (mut chain, source) =
+        (Chain::open(work, &space, &letter.flow.dfid)?, Source::Operator { by, why: why.as_deref() });
     let outcome = match (finding, result.clone().map(settle::one_line)) {
         (Finding::Succeeded, Some(None)) => return failed(FailureCode::BadRequest, "the result is not valid JSON"),
         (Finding::Succeeded, result) => Outcome { result: result.flatten(), ..Outcome::new(Status::Succeeded) },
@@ -75,10 +87,22 @@ pub(crate) fn settle(work: &Work, SettleLetter { id, finding, result, by, why }:
         (Finding::Failed, None) => {
             Outcome { error: why.clone().or(letter.error.clone()), ..Outcome::new(Status::Failed) }
         }
-        (Finding::NotRun | Finding::Retry, None) => Outcome::new(Status::NotRun),
+        (Finding::NotRun, None) => Outcome::new(Status::NotRun),
+        (Finding::Retry, None) => {
+            // Until the retry has an outcome, the call keeps its letter, its guards and its shares.
+            if let Some(claim) = &mut call.claim {
+                claim.may_retry = true;
+                Guard::join(work, claim, id, None)?;
+            }
+            work.records.delete(&Guard::failure_key(id));
+            call.put(work, id);
+            let (agent, tool) = (Some(letter.flow.caller.agent.as_str().into()), Some(call.tool.as_str().into()));
+            let header = Header { kind: Kind::Finding, agent, tool, call: Some(id.into()), ..Header::default() };
+            chain
+                .append(header, serde_json::json!({ "attempt": call.attempt, "by": by, "why": why, "mayRetry": true }));
+            return Ok(letter);
+        }
     };
-    let space = work.space(letter.flow.caller.tenant.as_deref());
-    let source = Source::Operator { by, why: why.as_deref(), may_retry: *finding == Finding::Retry };
-    settle::close(work, &mut Chain::open(work, &space, &letter.flow.dfid)?, id, call, outcome, source)?;
+    settle::close(work, &mut chain, id, call, outcome, source)?;
     Ok(letter)
 }

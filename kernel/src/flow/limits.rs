@@ -50,8 +50,9 @@ pub(crate) struct Share {
 /// A total is kept under its limit's name, so a new policy that keeps the name keeps the total.
 /// `per` has an empty text for the flow, which stands for `root`.
 pub(super) fn key(space: &Space, root: &str, limit: &Limit, per: &[String]) -> String {
-    let per = per.iter().map(|part| if part.is_empty() { root } else { part });
-    space.key("limit", &std::iter::once(limit.name).chain(per).collect::<Vec<_>>())
+    let per: Vec<_> = per.iter().map(|part| if part.is_empty() { root } else { part }).collect();
+    // A digest, since the values may be personal and no prune erases a total.
+    space.key("limit", &[limit.name, &crate::digest::short(&per)])
 }
 
 fn page_key(key: &str, page: u64) -> String {

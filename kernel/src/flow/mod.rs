@@ -16,6 +16,7 @@ mod refused;
 mod secrets;
 pub(crate) mod settle;
 mod standing;
+mod subject;
 pub(crate) mod submit;
 mod turns;
 pub(crate) mod undo;
@@ -39,11 +40,15 @@ fn check_id(what: &str, id: &str) -> Worked<()> {
     }
 }
 
+fn open<'c>(work: &'c Work<'c>, space: &'c Space, dfid: &'c str) -> Worked<Chain<'c>> {
+    check_id("dfid", dfid)?;
+    space.tenant.iter().try_for_each(|tenant| check_id("tenant", tenant))?;
+    Chain::open(work, space, dfid)
+}
+
 /// Opens a flow's chain, and ties a new flow to the ancestor whose limits it shares.
 fn enter<'c>(work: &'c Work<'c>, space: &'c Space, flow: &'c FlowRef) -> Worked<Chain<'c>> {
-    check_id("dfid", &flow.dfid)?;
-    space.tenant.iter().try_for_each(|tenant| check_id("tenant", tenant))?;
-    let mut chain = Chain::open(work, space, &flow.dfid)?;
+    let mut chain = open(work, space, &flow.dfid)?;
     if let Some(eldest) = flow.ancestors.iter().flatten().next() {
         check_id("parent", eldest)?;
         let root = work
@@ -51,7 +56,8 @@ fn enter<'c>(work: &'c Work<'c>, space: &'c Space, flow: &'c FlowRef) -> Worked<
             .get::<Head>(&space.key(HEADS, &[eldest]))?
             .and_then(|head| head.root)
             .unwrap_or_else(|| eldest.clone());
-        if chain.head.seq > 0 && chain.root() != root {
+        // A parent that was named before its own first call may since have named a parent of its own.
+        if chain.head.seq > 0 && chain.root() != root && chain.root() != eldest {
             return failed(
                 FailureCode::BadRequest,
                 format!("the flow {} has begun under another parent", Quoted(&flow.dfid)),

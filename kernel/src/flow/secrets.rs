@@ -9,10 +9,14 @@ use crate::value::text::Plain;
 use crate::value::{Map, Value, json};
 
 pub(super) const MASK: &str = "[secret]";
+/// Stands for the mask while secrets are sought, so that none is found inside the mask of another.
+const MARK: &str = "\u{fdd0}";
 /// A shorter secret is masked where it stands alone, and not inside other text, which it would garble.
 const SHORTEST_SOUGHT: usize = 3;
+/// A shorter one is not sought inside a longer word or number, where it would turn up by chance.
+const SHORTEST_INSIDE_WORDS: usize = 8;
 /// Strings and numbers of one call's secrets that are looked for elsewhere.
-const MOST_SOUGHT: usize = 64;
+const MOST_SOUGHT: usize = 256;
 
 /// The secret arguments of one call.
 #[derive(Default)]
@@ -22,6 +26,7 @@ pub(super) struct Secrets<'a> {
     names: Vec<&'a str>,
     /// Their strings and numbers, longest first.
     texts: Vec<String>,
+    overflowed: bool,
 }
 
 impl<'a> Secrets<'a> {
@@ -53,7 +58,7 @@ impl<'a> Secrets<'a> {
 
     fn gather(&mut self, value: Value) {
         match value {
-            _ if self.texts.len() >= MOST_SOUGHT => {}
+            _ if self.texts.len() >= MOST_SOUGHT => self.overflowed = true,
             Value::List(items) => items.iter().for_each(|item| self.gather(*item)),
             Value::Map(map) => map.iter().for_each(|(_, member)| self.gather(member)),
             Value::String("") | Value::Null | Value::Bool(_) => {}
@@ -72,6 +77,24 @@ impl<'a> Secrets<'a> {
         !self.names.is_empty()
     }
 
+    /// If not, there were too many, and text that may echo them cannot be kept.
+    pub(super) fn are_all_sought(&self) -> bool {
+        !self.overflowed
+    }
+
+    /// The gate's key, if the call has secrets.
+    pub(super) fn key(&self) -> Option<&'a str> {
+        self.are_present().then_some(self.key)
+    }
+
+    /// An argument other than the secret ones in which a secret shows.
+    pub(super) fn echoing_argument<'v>(&self, arena: &'v Bump, args: Value<'v>) -> Option<&'v str> {
+        let mut others =
+            args.as_map().filter(|_| self.are_present())?.iter().filter(|(name, _)| !self.names.contains(name));
+        let echoes = |value| json::write(value) != json::write(self.scrub_echoes(arena, value));
+        others.find(|(_, value)| echoes(*value)).map(|(name, _)| name)
+    }
+
     pub(super) fn names(&self) -> Vec<String> {
         self.names.iter().map(|name| (*name).into()).collect()
     }
@@ -84,9 +107,8 @@ impl<'a> Secrets<'a> {
 
     pub(super) fn scrub_text(&self, text: &str) -> String {
         let sought = self.texts.iter().filter(|secret| secret.len() >= SHORTEST_SOUGHT || *secret == text);
-        // A mark that no secret holds, so that none is found inside the mask of another.
-        let marked = sought.fold(text.to_owned(), |text, secret| text.replace(secret, "\u{fdd0}"));
-        if self.texts.is_empty() { marked } else { marked.replace('\u{fdd0}', MASK) }
+        let marked = sought.fold(text.to_owned(), |text, secret| mark(&text, secret));
+        if self.texts.is_empty() { marked } else { marked.replace(MARK, MASK) }
     }
 
     pub(super) fn scrub_decision(&self, decision: &mut Decision) {
@@ -133,4 +155,19 @@ impl<'a> Secrets<'a> {
             .map(|(name, value)| (name, sent.get(name).filter(|_| is_unchanged(name, value)).unwrap_or(value)));
         Value::Map(Map::merged(arena, restored))
     }
+}
+
+fn mark(text: &str, secret: &str) -> String {
+    let (mut marked, mut parts) = (String::new(), text.split(secret));
+    let mut before = parts.next().unwrap_or_default();
+    marked.push_str(before);
+    for after in parts {
+        // `\n` before a secret is an escape in JSON text, and no part of a word.
+        let is_escape = before.as_bytes().iter().nth_back(1) == Some(&b'\\');
+        let joins = |letter: char| letter.is_ascii_alphanumeric();
+        let is_inside_word = (before.ends_with(joins) && !is_escape) || after.starts_with(joins);
+        marked.extend([if is_inside_word && secret.len() < SHORTEST_INSIDE_WORDS { secret } else { MARK }, after]);
+        before = after;
+    }
+    marked
 }

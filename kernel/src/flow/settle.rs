@@ -4,10 +4,10 @@ use bumpalo::Bump;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::call::{self, CALLS, Call, Guard, State};
+use super::call::{self, CALLS, Call, Claim, Guard, State};
 use super::secrets::Secrets;
 use super::undo::{self, Undo};
-use super::{breaker, enter, history, limits};
+use super::{breaker, history, limits, open};
 use crate::bounds;
 use crate::digest;
 use crate::protocol::{FailureCode, JsonText, Outcome, Settle, Settled, Status};
@@ -21,15 +21,19 @@ const ERROR_BYTES: usize = 2000;
 
 /// Who says how a call ended.
 #[derive(Clone, Copy, Serialize)]
-#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[serde(rename_all = "camelCase", tag = "source")]
 pub(super) enum Source<'s> {
-    Tool,
+    Tool {
+        #[serde(skip)]
+        unscrubbed: Option<&'s str>,
+    },
+    /// The tool, after its claim was closed.
+    Late,
     /// The kernel has given the claim up.
     Kernel,
     Operator {
         by: &'s str,
         why: Option<&'s str>,
-        may_retry: bool,
     },
 }
 
@@ -38,6 +42,7 @@ pub(super) enum Source<'s> {
 #[serde(rename_all = "camelCase")]
 struct Ended<'e> {
     attempt: u32,
+    #[serde(flatten)]
     source: Source<'e>,
     /// Of a read, only what rules read.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -66,13 +71,16 @@ impl<'e> Ended<'e> {
 
 pub(crate) fn settle(work: &Work, settle: &Settle) -> Worked<Settled> {
     let space = &work.space(settle.flow.caller.tenant.as_deref());
-    let mut chain = enter(work, space, &settle.flow)?;
+    let mut chain = open(work, space, &settle.flow.dfid)?;
     let id = call::id_of(space, &settle.flow, &settle.call_id);
     let call = Call::get(work, &id)?.filter(|call| call.attempt > 0);
     // A read leaves no record, so only its attempt shows that it was ever accepted.
     let Some(attempt) = settle.attempt.or(call.as_ref().map(|call| call.attempt)) else {
         return failed(FailureCode::NotFound, format!("the call {} has no claim to settle", Quoted(&settle.call_id)));
     };
+    if settle.attempt.is_none() && attempt > 1 {
+        return failed(FailureCode::BadRequest, "the call has been tried more than once; say which `attempt` this was");
+    }
     if (settle.outcome.status == Status::Suspended) != settle.outcome.resume.is_some() {
         return failed(FailureCode::BadRequest, "a suspended outcome needs a `resume` token, and no other takes one");
     }
@@ -82,13 +90,13 @@ pub(crate) fn settle(work: &Work, settle: &Settle) -> Worked<Settled> {
             if outcome.status == Status::NotRun {
                 outcome.status = call.status_if_not_run();
             }
-            close(work, &mut chain, &id, call, outcome, Source::Tool)?;
+            close(work, &mut chain, &id, call, outcome, Source::Tool { unscrubbed: settle.outcome.result.as_deref() })?;
             Ok(Settled { late: false })
         }
         _ => {
             let header =
                 Header { call: Some(id.into()), status: Some(outcome.status), kind: Kind::Late, ..Header::default() };
-            chain.append(header, Ended::new(attempt, Source::Tool, &outcome, call.is_none_or(|call| call.is_read())));
+            chain.append(header, Ended::new(attempt, Source::Late, &outcome, call.is_none_or(|call| call.is_read())));
             Ok(Settled { late: true })
         }
     }
@@ -102,19 +110,21 @@ fn storable(work: &Work, settle: &Settle, call: Option<&Call>) -> Worked<Outcome
         None => work.policy()?.secret_arguments(call.map_or("", |call| &call.tool)),
     };
     let args = settle.args.as_deref().and_then(|args| json::data(arena, args).ok());
-    if args.is_none() && !declared.is_empty() {
-        return Ok(Outcome { resume, ..Outcome::new(status) });
-    }
     let secrets = Secrets::of(work, &declared, args)?;
-    let kept = |text: Option<JsonText>| match text.filter(|text| text.len() <= bounds::RESULT_BYTES)? {
+    let knows_all = match call.and_then(|call| call.claim.as_ref()) {
+        Some(claim) => secrets.names() == claim.secret,
+        None => declared.is_empty() || secrets.are_present(),
+    };
+    let can_scrub = knows_all && secrets.are_all_sought();
+    let kept = |text: Option<JsonText>| match text.filter(|text| can_scrub && text.len() <= bounds::RESULT_BYTES)? {
         text if secrets.are_present() => {
-            json::data(arena, &text).ok().map(|value| json::write(secrets.scrub_echoes(arena, value)))
+            json::lenient(arena, &text).ok().map(|value| json::write(secrets.scrub_echoes(arena, value)))
         }
         text => one_line(text),
     };
-    let error = error
-        .map(|text| secrets.scrub_text(&text))
-        .map(|text| text.get(..text.floor_char_boundary(ERROR_BYTES)).unwrap_or_default().into());
+    let error =
+        error.map(|text| if can_scrub { secrets.scrub_text(&text) } else { "its text may hold a secret".into() });
+    let error = error.map(|text| text.get(..text.floor_char_boundary(ERROR_BYTES)).unwrap_or_default().into());
     Ok(Outcome { status, result: kept(result), reply: kept(reply), error, resume })
 }
 
@@ -134,7 +144,7 @@ pub(super) fn close(
     source: Source,
 ) -> Worked<()> {
     let (arena, space, status) = (&Bump::new(), chain.space, outcome.status);
-    let mut claim = call.claim.take().unwrap_or_default();
+    let mut claim = Claim { may_retry: false, ..call.claim.take().unwrap_or_default() };
     // An operator's gate has no policy of its own.
     let stored = work.policy.is_none().then(|| work.stored_policy(&claim.policy)).flatten();
     let tool = work.policy.or(stored.as_ref().map(|stored| stored.policy())).and_then(|policy| policy.tool(&call.tool));
@@ -142,38 +152,50 @@ pub(super) fn close(
 
     Guard::report(work, &claim, id, status)?;
     match (status, source) {
-        (Status::Failed, Source::Tool) if !claim.is_read => {
+        (Status::Failed, Source::Tool { .. }) if !claim.is_read => {
             work.records.put(&Guard::failure_key(id), &Guard { calls: vec![id.into()], ..Guard::default() })
         }
         (_, Source::Operator { .. }) => work.records.delete(&Guard::failure_key(id)),
         _ => {}
     }
-    if let (Source::Tool, Some(tool)) = (source, tool.filter(|tool| tool.breaker.is_some())) {
+    // A call that was given up without an error has not tried the tool.
+    let was_tried = matches!(source, Source::Tool { .. }) && (status != Status::NotRun || outcome.error.is_some());
+    if let Some(tool) = tool.filter(|tool| was_tried && tool.breaker.is_some()) {
         breaker::note_outcome(work, space, tool.name, status)?;
     }
-    if status == Status::NotRun && !matches!(source, Source::Operator { may_retry: true, .. }) {
+    if status == Status::NotRun {
         std::mem::take(&mut claim.shares).iter().try_for_each(|share| limits::release(work, share))?;
     }
     if status == Status::Succeeded {
         let count = chain.head.calls.entry(call.tool.clone()).or_default();
         let position = std::mem::replace(count, *count + 1);
-        let parsed = |text: &Option<JsonText>| text.as_ref().and_then(|text| json::data(arena, text).ok());
+        let parsed = |text: Option<&str>| text.and_then(|text| json::lenient(arena, text).ok());
+        let (args, result) = (claim.args.as_deref(), outcome.result.as_deref());
         if let Some(projection) = tool.and_then(|tool| tool.history.as_ref()) {
-            let parts = [("args", parsed(&claim.args)), ("result", parsed(&outcome.result))];
-            let whole =
-                Value::Map(Map::merged(arena, parts.into_iter().filter_map(|(name, part)| Some((name, part?)))));
-            let kept = history::keep(
+            let cut = |result: Option<Value<'_>>| {
+                let parts = [("args", parsed(args)), ("result", result)];
+                let parts = parts.into_iter().filter_map(|(name, part)| Some((name, part?)));
+                json::write(projection.apply(arena, Value::Map(Map::merged(arena, parts))))
+            };
+            // What rules read must be what the tool returned: not lost, and not changed by scrubbing.
+            let returned = match source {
+                Source::Tool { unscrubbed: None } if outcome.error.is_none() => None,
+                Source::Tool { unscrubbed } => parsed(unscrubbed).or(Some(Value::Null)),
+                _ => parsed(result).or(Some(Value::Null)),
+            };
+            let kept = Some(cut(parsed(result))).filter(|kept| *kept == cut(returned));
+            let kept = parsed(kept.as_deref()).unwrap_or_default();
+            history::keep(
                 work,
-                arena,
                 &history::Of { space, dfid: chain.dfid, tool: &call.tool },
                 position,
                 projection,
-                whole,
+                kept,
             )?;
             ended.result = ended.result.or(kept.get("result").map(json::raw));
         }
         if !claim.is_read && !claim.is_undo {
-            ended.undo = Some(undo::plan(arena, tool, || (parsed(&claim.args), parsed(&outcome.result))));
+            ended.undo = Some(undo::plan(arena, tool, || (parsed(args), parsed(result))));
         }
     }
 

@@ -9,6 +9,9 @@ use crate::protocol::{Code, Decision, Input, Submit, Verdict};
 use crate::records::journal::{Head, Header, Kind};
 use crate::records::{Work, Worked};
 
+/// The calls of this many turns may arrive mixed, and each turn still counts once.
+const KNOWN_TURNS: usize = 4;
+
 pub(super) fn is_exhausted(agent: &Agent, rejected_turns: usize) -> bool {
     agent.max_rejected_turns > 0 && rejected_turns >= agent.max_rejected_turns
 }
@@ -18,10 +21,11 @@ pub(super) fn begin(head: &mut Head, submit: &Submit) -> usize {
     let named = |name: &Option<String>| name.as_ref().map(|name| digest::short(&[name]));
     let Some(turn) = named(&submit.turn) else { return 0 };
     if let Some(input) = named(&submit.input).filter(|input| head.input.as_ref() != Some(input)) {
-        (head.input, head.rejected_turns, head.turn) = (Some(input), 0, None);
+        (head.input, head.rejected_turns, head.turns) = (Some(input), 0, Vec::new());
     }
-    if head.turn.as_ref() != Some(&turn) {
-        head.turn = Some(turn);
+    if !head.turns.contains(&turn) {
+        head.turns.insert(0, turn);
+        head.turns.truncate(KNOWN_TURNS);
         head.rejected_turns += 1;
     }
     head.rejected_turns.saturating_sub(1)
@@ -38,7 +42,7 @@ pub(super) fn end(head: &mut Head, submit: &Submit, agent: Option<&Agent>, verdi
 pub(crate) fn input(work: &Work, Input { flow, text }: &Input) -> Worked<Decision> {
     let space = work.space(flow.caller.tenant.as_deref());
     let mut chain = enter(work, &space, flow)?;
-    (chain.head.rejected_turns, chain.head.turn) = (0, None);
+    (chain.head.rejected_turns, chain.head.turns) = (0, Vec::new());
     let header = Header { kind: Kind::Input, agent: Some(flow.caller.agent.as_str().into()), ..Header::default() };
     chain.append(
         header,

@@ -3,9 +3,12 @@
 use bumpalo::Bump;
 use serde::{Deserialize, Serialize};
 
+use super::call::LETTERS;
+use super::letters;
+use super::secrets::MASK;
 use crate::expr::{Eval, Variable};
 use crate::policy::Tool;
-use crate::protocol::{FailureCode, Json, ListUndo, Page, Status, Table, UndoStep};
+use crate::protocol::{DeadLetter, FailureCode, Json, ListUndo, Page, Status, Table, UndoStep};
 use crate::records::journal::{Entry, Kind};
 use crate::records::{Work, Worked, failed};
 use crate::value::{Map, Value, json};
@@ -38,7 +41,10 @@ pub(super) fn plan<'a>(
     });
     made.map_or_else(
         |fault| Undo::Error(fault.to_string()),
-        |args| Undo::Call(compensation.tool.into(), json::owned(args)),
+        |args| match !tool.secret.is_empty() && json::write(args).contains(MASK) {
+            true => Undo::Error("its arguments would hold a secret, which is not kept".into()),
+            false => Undo::Call(compensation.tool.into(), json::owned(args)),
+        },
     )
 }
 
@@ -47,8 +53,8 @@ pub(crate) fn list(work: &Work, ListUndo { flow }: &ListUndo) -> Worked<Page<Und
     struct Payload {
         undo: Option<Undo>,
     }
-    let prefix = work.space(flow.caller.tenant.as_deref()).key("", &[&flow.dfid, ""]);
-    let (rows, next) = work.scan(Table::Journal, &prefix, work.cursor)?;
+    let space = work.space(flow.caller.tenant.as_deref());
+    let (rows, next) = work.scan(Table::Journal, &space.key("", &[&flow.dfid, ""]), work.cursor)?;
     let mut items = Vec::new();
     for row in rows {
         let Some(Entry { header, payload, .. }) = Entry::parse(&row.value).filter(|entry| entry.fault().is_none())
@@ -68,7 +74,14 @@ pub(crate) fn list(work: &Work, ListUndo { flow }: &ListUndo) -> Worked<Page<Und
             Some(Undo::Error(error)) => (None, Some(error)),
         };
         let [id, agent, tool] = [header.call, header.agent, header.tool].map(|text| text.unwrap_or_default().into());
-        items.push(UndoStep { id, agent, tool, undo, error });
+        items.push(UndoStep { id, agent, tool, status: Status::Succeeded, undo, error });
+    }
+    if next.is_none() {
+        for DeadLetter { id, flow, tool, status, .. } in
+            letters::under(work, &space.key(LETTERS, &[&flow.dfid, ""]), None)?.items
+        {
+            items.push(UndoStep { id, agent: flow.caller.agent, tool, status, undo: None, error: None });
+        }
     }
     Ok(Page { items, next })
 }

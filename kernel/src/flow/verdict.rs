@@ -8,11 +8,12 @@ use super::witness::Witness;
 use super::{limits, turns};
 use crate::decide::{Judge, Passed};
 use crate::digest;
-use crate::policy::{ApprovalTerms, Effect, Limit, Rule, Tool};
+use crate::expr::{Variable, free_names};
+use crate::policy::{ApprovalTerms, Limit, Rule, Tool};
 use crate::protocol::{Code, Decision, GATE_FAILED, Layer, Millis, Verdict};
 use crate::records::{Worked, encode};
-use crate::value::text::{Brief, Quoted};
-use crate::value::{Value, json};
+use crate::value::text::{Brief, Plain, Quoted};
+use crate::value::{Value, time};
 
 /// What is to be done about a call.
 pub(crate) enum Action<'a> {
@@ -22,6 +23,8 @@ pub(crate) enum Action<'a> {
     Run(Cleared<'a>),
     /// Run it under the claim that it already has.
     RunAgain,
+    /// Note that its claim is being run now.
+    Confirm,
     /// Ask a person, on these grounds.
     Ask(&'a [&'a Rule<'a>]),
     /// A person has been asked, and has not answered.
@@ -31,6 +34,8 @@ pub(crate) enum Action<'a> {
 /// What a call that may run takes up.
 pub(crate) struct Cleared<'a> {
     pub(super) business_key: Option<String>,
+    /// It is the retry of another call, and takes over that one's claim and shares.
+    pub(super) is_retry: bool,
     pub(super) shares: Vec<(&'a Limit<'a>, Vec<String>, Decimal)>,
 }
 
@@ -113,21 +118,19 @@ impl<'a> Case<'_, '_, '_, 'a> {
         if resumes {
             // Its limits are reserved and its approval is spent, but a rule can still stop it.
             passed.escalations = &[];
-            let action = if matches!(past, Some(Past::Confirming { .. })) { Action::Nothing } else { Action::RunAgain };
+            let action = if matches!(past, Some(Past::Confirming { .. })) { Action::Confirm } else { Action::RunAgain };
             return Ok((self.judge.passed(&passed), action));
         }
 
         let business_key = self.business_key(tool)?;
-        match business_key.as_ref().map(|key| self.witness.past_of_key(key).flatten()) {
+        let key_is_held = match business_key.as_ref().map(|key| self.witness.past_of_key(key).flatten()) {
             Some(Some(Past::Settled)) => return Ok(self.replay(business_key)),
-            Some(past @ Some(_)) => {
-                _ = self
-                    .check_past(tool, past.as_ref())
-                    .or_else(|refusal| self.judge.traced(Layer::Limits, "the business key is free", Err(refusal)))?
-            }
-            _ => {}
-        }
-        if self.standing.has_open_twin && tool.effect != Effect::Read && !tool.idempotent {
+            Some(past @ Some(_)) => self
+                .check_past(tool, past.as_ref())
+                .or_else(|refusal| self.judge.traced(Layer::Limits, "the business key is free", Err(refusal)))?,
+            _ => false,
+        };
+        if self.standing.has_open_twin && !tool.idempotent && !self.standing.twins_may_retry {
             let reason = "a call with the same arguments in this flow has an unknown outcome";
             return self.judge.traced(
                 Layer::Limits,
@@ -136,9 +139,10 @@ impl<'a> Case<'_, '_, '_, 'a> {
             );
         }
         self.check_breaker(tool)?;
-        let shares =
-            tool.limits.iter().map(|limit| limits::check(self.judge, self.witness, limit)).collect::<Tried<_>>()?;
-        self.check_approval(tool, passed, Cleared { business_key, shares })
+        let is_retry = key_is_held || self.standing.has_open_twin;
+        let unreserved = tool.limits.iter().filter(|_| !is_retry);
+        let shares = unreserved.map(|limit| limits::check(self.judge, self.witness, limit)).collect::<Tried<_>>()?;
+        self.check_approval(tool, passed, Cleared { business_key, is_retry, shares })
     }
 
     fn replay(&mut self, business_key: Option<String>) -> (Decision, Action<'a>) {
@@ -228,7 +232,11 @@ impl<'a> Case<'_, '_, '_, 'a> {
             Value::Null | Value::String("") => {
                 Err(Refused::stated(Code::RuleError, "the business key is empty", "The arguments are incomplete."))
             }
-            key => Ok(Some(digest::short(&[tool.name, &json::write(key)]))),
+            key => {
+                // `17` and `"17"` find the same record, so they are the same key.
+                let parts: Vec<_> = key.one_or_many().iter().map(|part| Plain(*part).to_string()).collect();
+                Ok(Some(digest::short(&[tool.name, &encode(&parts)])))
+            }
         }
     }
 
@@ -251,21 +259,41 @@ impl<'a> Case<'_, '_, '_, 'a> {
         passed: Passed<'a>,
         cleared: Cleared<'a>,
     ) -> Tried<'a, (Decision, Action<'a>)> {
-        let action = match &self.standing.past {
-            Some(Past::Approved { by, rules, facts, .. })
-                if passed.escalations.iter().all(|rule| rules.contains(&rule_digest(rule, &tool.approval))) =>
-            {
-                self.check_fresh(facts)?;
+        if let Some(Past::Approved { by, asked_at, rules, reasons, facts, .. }) = &self.standing.past
+            && passed.escalations.iter().all(|rule| rules.contains(&rule_digest(rule, &tool.approval)))
+        {
+            // First, so that facts which only a reason quotes are read and compared too.
+            let current = self.reasons_at(*asked_at, &passed);
+            self.check_fresh(facts)?;
+            if reasons.as_ref().is_none_or(|shown| current.iter().all(|one| shown.contains(&digest::short(&[one])))) {
                 self.judge.step(Layer::Approval, Verdict::Accept, || ("a person has approved".into(), None));
                 let reason = format!("{} approved the call, and no rule forbids it", Brief(by));
                 return Ok((self.judge.decision(Code::Ok, reason, String::new()), Action::Run(cleared)));
             }
+        }
+        let action = match self.standing.past {
             _ if passed.escalations.is_empty() => return Ok((self.judge.passed(&passed), Action::Run(cleared))),
-            Some(Past::Pending { .. }) => Some(Action::Wait),
-            _ => None,
+            Some(Past::Pending { .. }) => Action::Wait,
+            _ => Action::Ask(passed.escalations),
         };
         self.judge.step(Layer::Approval, Verdict::Escalate, || ("a person has approved".into(), None));
-        Ok((self.judge.passed(&passed), action.unwrap_or(Action::Ask(passed.escalations))))
+        Ok((self.judge.passed(&passed), action))
+    }
+
+    /// A reason that differs only by the passing of time is no new reason. `let` names keep their values, so
+    /// a tool whose names read the time is held to its rules and facts alone.
+    fn reasons_at(&mut self, asked_at: Millis, passed: &Passed<'a>) -> Vec<String> {
+        let set_time = |judge: &mut Judge<'_, 'a>, now| {
+            judge.eval.assign(Variable::Now as usize, judge.eval.arena.alloc(time::from_millis(now)))
+        };
+        set_time(self.judge, asked_at);
+        let mut reasons = self.judge.reasons(passed.escalations);
+        set_time(self.judge, self.judge.proposal.now);
+        let reads_time = |source| free_names(source).contains(&Variable::Now.name());
+        if self.judge.proposal.tool.is_ok_and(|tool| tool.bindings.iter().any(|name| reads_time(name.formula.source))) {
+            reasons.clear();
+        }
+        reasons
     }
 }
 

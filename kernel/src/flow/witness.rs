@@ -7,7 +7,7 @@ use bumpalo::Bump;
 use rust_decimal::Decimal;
 
 use super::call::{Call, State};
-use super::evidence::{Evidence, Fact, Fingerprints, Past, Used};
+use super::evidence::{Evidence, Fact, Fingerprint, Fingerprints, Past, Used};
 use super::refused::Refused;
 use super::{breaker, facts, history, limits};
 use crate::bounds;
@@ -31,6 +31,8 @@ pub(crate) struct Witness<'w, 'a> {
     dfid: &'a str,
     /// The flow's head and the digest of the call's arguments. Replay has neither.
     present: Option<(&'w Head, &'w str)>,
+    /// Set if the call has secrets, of which the key of a record may be made.
+    secret_key: Option<&'w str>,
     notes: RefCell<Notes<'a>>,
 }
 
@@ -60,6 +62,7 @@ impl<'w, 'a> Witness<'w, 'a> {
             space,
             dfid,
             present: None,
+            secret_key: None,
             notes: RefCell::new(Notes { evidence, ..Notes::default() }),
         }
     }
@@ -70,8 +73,9 @@ impl<'w, 'a> Witness<'w, 'a> {
         policy: &'a Policy<'a>,
         flow: (&'w Space, &'a str),
         present: (&'w Head, &'w str),
+        secret_key: Option<&'w str>,
     ) -> Self {
-        Self { present: Some(present), ..Self::of_record(work, arena, policy, flow, Evidence::default()) }
+        Self { present: Some(present), secret_key, ..Self::of_record(work, arena, policy, flow, Evidence::default()) }
     }
 
     /// What sets aside anything that was decided: a halt, or a refusal because a lookup failed. Without
@@ -92,9 +96,9 @@ impl<'w, 'a> Witness<'w, 'a> {
     }
 
     /// The records read so far, each with its name in words.
-    pub(super) fn fingerprints(&self) -> Vec<((&'a str, &'a str), (String, String))> {
-        let secret_key = self.work.secret_key.filter(|_| self.present.is_some() && self.policy.has_secrets);
-        let name = |parts: &[&str]| secret_key.map_or_else(|| digest::short(parts), |key| digest::keyed(key, parts));
+    pub(super) fn fingerprints(&self) -> Vec<((&'a str, &'a str), Fingerprint)> {
+        let name =
+            |parts: &[&str]| self.secret_key.map_or_else(|| digest::short(parts), |key| digest::keyed(key, parts));
         let notes = self.notes.borrow();
         let found = notes
             .seen
@@ -160,13 +164,15 @@ impl<'w, 'a> Witness<'w, 'a> {
             Some(error) => Err(error.clone()),
             None => value
                 .as_ref()
-                .map(|value| json::data(self.arena, value.get()).map(|record| &*self.arena.alloc(record)))
+                .map(|value| json::lenient(self.arena, value.get()).map(|record| &*self.arena.alloc(record)))
                 .transpose()
                 .map_err(|flaw| flaw.message().into()),
         };
         let record = self.notes.borrow().evidence.facts.get(position).map(read).ok_or(UNANSWERED)?;
         record.map_err(|error| {
-            self.refuse(Code::RuleError, format!("the lookup in {} failed: {}", Quoted(collection.name), Brief(error)))
+            // A secret that is cut short could no longer be found and scrubbed.
+            let error = if self.secret_key.is_some() { error } else { Brief(error).to_string() };
+            self.refuse(Code::RuleError, format!("the lookup in {} failed: {error}", Quoted(collection.name)))
         })
     }
 
@@ -192,10 +198,12 @@ impl<'w, 'a> Witness<'w, 'a> {
         let recorded = self.notes.borrow().evidence.key.clone().filter(|(recorded, _)| recorded == key);
         recorded.map(|(_, past)| past).or_else(|| {
             let past = self.ask("the business key", |_, digest| {
-                Ok(key_holder(self.work, self.space, key)?.and_then(|holder| match (&holder.state, holder.status()) {
-                    (State::Waiting(_), _) | (_, Some(Status::NotRun)) => None,
-                    _ if holder.digest != digest => Some(Past::Conflict),
-                    _ => Some(super::standing::progress(self.work, &holder)),
+                Ok(key_holder(self.work, self.space, key)?.and_then(|(_, holder)| {
+                    match (&holder.state, holder.status()) {
+                        (State::Waiting(_), _) | (_, Some(Status::NotRun)) => None,
+                        _ if holder.digest != digest => Some(Past::Conflict),
+                        _ => Some(super::standing::progress(self.work, &holder)),
+                    }
                 }))
             })?;
             self.notes.borrow_mut().evidence.key = Some((key.into(), past.clone()));
@@ -214,9 +222,9 @@ impl<'w, 'a> Witness<'w, 'a> {
 
 pub(super) const BUSINESS_KEYS: &str = "key";
 
-/// The call that last claimed a business key.
-pub(super) fn key_holder(work: &Work, space: &Space, key: &str) -> Worked<Option<Call>> {
-    work.records.get::<String>(&space.key(BUSINESS_KEYS, &[key]))?.map_or(Ok(None), |id| Call::get(work, &id))
+/// The call that last claimed a business key, with its id.
+pub(super) fn key_holder(work: &Work, space: &Space, key: &str) -> Worked<Option<(String, Call)>> {
+    work.records.get::<String>(&space.key(BUSINESS_KEYS, &[key]))?.map_or(Ok(None), |id| Call::latest(work, id))
 }
 
 impl<'a> World<'a> for Witness<'_, 'a> {

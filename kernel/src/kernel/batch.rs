@@ -9,7 +9,7 @@ use super::{Kernel, no_policy, policy};
 use crate::flow::{self, agents, approvals, facts, letters, settle, submit, undo};
 use crate::policy::Compiled;
 use crate::protocol::{Answer, Batch, Command, FailureCode, Job, Reply, Step};
-use crate::records::{Cache, Halt, StoredPolicies, Transaction, Work, Worked, encode, failed, keep_policy};
+use crate::records::{Cache, Halt, StoredPolicies, Transaction, Work, Worked, encode, failed};
 use crate::schema::ToolSchema;
 use crate::{audit, scenario};
 
@@ -62,9 +62,7 @@ impl Kernel {
 
 fn answer(work: &Work, command: &Command, policies: &[Option<Compiled>], schemas: &mut Schemas) -> Worked<Answer> {
     Ok(match command {
-        Command::Open(_) => Answer::Open(if keep_policy(work)? {
-            agents::register(work)?
-        }),
+        Command::Open(_) => Answer::Open(agents::open(work)?),
         Command::Handshake(handshake) => Answer::Handshake(agents::handshake(work, handshake)?),
         Command::Input(input) => Answer::Input(flow::input(work, input)?),
         Command::Submit(call) => {

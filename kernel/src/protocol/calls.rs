@@ -65,7 +65,7 @@ messages! {
         pub wave: Option<String>,
         /// Enters a suspended claim again, if it is the token that suspended it.
         pub resume: Option<String>,
-        /// Decides an open claim again, just before it is run after a wait. A refusal gives the claim up.
+        /// Decides an open claim again, once, just before it is run after a wait. A refusal gives the claim up.
         pub confirm: Option<bool>,
         /// The id of the call that this one compensates.
         pub undoes: Option<String>,
@@ -123,7 +123,7 @@ messages! {
         pub flow: FlowRef,
         /// The call.
         pub call_id: String,
-        /// The intent's attempt. Left out, it is the current one.
+        /// The intent's attempt. It may be left out for the first.
         pub attempt: Option<u32>,
         /// What happened.
         pub outcome: Outcome,
@@ -172,13 +172,13 @@ messages! {
         pub late: bool,
     }
 
-    /// Lists the writes of a flow that succeeded, oldest first.
+    /// Lists the writes of a flow that succeeded, oldest first, and then those that may have.
     pub struct ListUndo {
         /// The flow.
         pub flow: FlowRef,
     }
 
-    /// A write that succeeded, and the call that undoes it.
+    /// A write, and the call that undoes it.
     pub struct UndoStep {
         /// The write's id.
         pub id: String,
@@ -186,6 +186,8 @@ messages! {
         pub agent: String,
         /// Its tool.
         pub tool: String,
+        /// Only one that has succeeded can be undone.
+        pub status: Status,
         /// The compensating tool and its arguments.
         pub undo: Option<(String, Json)>,
         /// Set if the tool names a compensation that cannot be made.

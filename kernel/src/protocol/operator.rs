@@ -107,7 +107,7 @@ messages! {
 
     /// A write that needs an operator.
     pub struct DeadLetter {
-        /// The intent's id. It names the tenant too.
+        /// The intent's id. It names the tenant and the attempt too.
         pub id: String,
         /// Its flow and caller.
         pub flow: FlowRef,
@@ -125,11 +125,13 @@ messages! {
         pub error: Option<String>,
         /// When it last changed.
         pub since: Millis,
+        /// Whether an operator has allowed a retry that has not yet come.
+        pub may_retry: bool,
         /// Whether `args` are whole, so that it can be run again from them.
         pub has_whole_args: bool,
     }
 
-    /// Takes a call off the dead-letter list.
+    /// Says what became of a dead letter.
     #[cfg_attr(feature = "typescript", ts(optional_fields))]
     pub struct SettleLetter {
         /// The intent's id.
@@ -153,7 +155,7 @@ messages! {
         Failed,
         /// Nothing happened. It may run again, and its share of each limit is given back.
         NotRun,
-        /// It may run again under the same key, whatever happened. Its share of each limit stays used.
+        /// It may run once more, under the same key and share of each limit. It stays listed until then.
         Retry,
     }
 

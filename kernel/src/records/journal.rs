@@ -85,11 +85,12 @@ pub(crate) struct Head {
     /// The ancestor whose limits it shares.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) root: Option<String>,
-    /// Model turns in a row, up to and with `turn`, that have had only rejections.
+    /// Model turns in a row, up to and with the newest, that have had only rejections.
     #[serde(default)]
     pub(crate) rejected_turns: usize,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) turn: Option<String>,
+    /// The last few, newest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) turns: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) input: Option<String>,
     /// For each tool, the calls that have succeeded.

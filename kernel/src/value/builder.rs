@@ -53,14 +53,16 @@ pub(crate) struct Builder<'a> {
     pub(crate) arena: &'a Bump,
     /// Present for a policy: one address for each name makes its lookups cheap and its facts small.
     interned: Option<HashSet<&'a str, FixedState>>,
+    /// Set for what no tool will get, where an unread 64-bit id must not spoil the rest.
+    pub(super) is_lenient: bool,
     /// The members of the lists and maps that are still open. A list's have empty keys.
     pub(super) open: Vec<Entry<'a>>,
 }
 
 impl<'a> Builder<'a> {
-    /// For arguments and facts, whose numbers must be exact.
+    /// For arguments, whose numbers must be exact.
     pub(crate) fn for_data(arena: &'a Bump) -> Self {
-        Self { arena, interned: None, open: Vec::new() }
+        Self { arena, interned: None, is_lenient: false, open: Vec::new() }
     }
 
     /// For a policy, whose schemas may name bounds such as 2^63.
@@ -80,11 +82,12 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn number(&self, number: f64) -> Result<Value<'a>, Flaw> {
-        if self.interned.is_some() { Ok(Value::Number(number + 0.0)) } else { exact(number) }
+        if self.interned.is_some() || self.is_lenient { Ok(Value::Number(number + 0.0)) } else { exact(number) }
     }
 
     pub(super) fn key(&self, key: &'a str) -> Result<&'a str, Flaw> {
-        if self.interned.is_none() && is_special_key(key) { Err(Flaw::special(key)) } else { Ok(key) }
+        let is_strict = self.interned.is_none() && !self.is_lenient;
+        if is_strict && is_special_key(key) { Err(Flaw::special(key)) } else { Ok(key) }
     }
 
     pub(super) fn close_list(&mut self, start: usize) -> Value<'a> {

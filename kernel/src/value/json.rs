@@ -22,9 +22,16 @@ pub(crate) fn parse<'a>(builder: &mut Builder<'a>, text: &str) -> Result<Value<'
     })
 }
 
-/// For arguments, facts and results.
+/// For arguments.
 pub(crate) fn data<'a>(arena: &'a Bump, text: &str) -> Result<Value<'a>, Flaw> {
     parse(&mut Builder::for_data(arena), text)
+}
+
+/// For results and fetched facts. An integer past 2^53 becomes the text of its digits.
+pub(crate) fn lenient<'a>(arena: &'a Bump, text: &str) -> Result<Value<'a>, Flaw> {
+    let mut builder = Builder::for_data(arena);
+    builder.is_lenient = true;
+    parse(&mut builder, text)
 }
 
 /// Keys sorted and no spaces: equal values give equal text.
@@ -73,6 +80,11 @@ impl<'a> Reader<'_, 'a> {
         E::custom("refused")
     }
 
+    fn integer<E: de::Error>(self, number: f64, digits: &dyn fmt::Display) -> Result<Value<'a>, E> {
+        let is_text = self.builder.is_lenient && number.abs() > MAX_EXACT;
+        if is_text { self.visit_str(&digits.to_string()) } else { self.visit_f64(number) }
+    }
+
     fn open<E: de::Error>(&mut self) -> Result<usize, E> {
         if self.depth < bounds::NESTING { Ok(self.builder.open.len()) } else { Err(self.refuse(Flaw::too_deep())) }
     }
@@ -102,11 +114,11 @@ impl<'de, 'a> Visitor<'de> for Reader<'_, 'a> {
     }
 
     fn visit_i64<E: de::Error>(self, number: i64) -> Result<Value<'a>, E> {
-        self.visit_f64(number as f64)
+        self.integer(number as f64, &number)
     }
 
     fn visit_u64<E: de::Error>(self, number: u64) -> Result<Value<'a>, E> {
-        self.visit_f64(number as f64)
+        self.integer(number as f64, &number)
     }
 
     fn visit_f64<E: de::Error>(mut self, number: f64) -> Result<Value<'a>, E> {

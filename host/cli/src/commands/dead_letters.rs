@@ -102,6 +102,7 @@ fn describe(out: &mut Output, letter: &DeadLetter) -> io::Result<()> {
     out.fields([
         ("call", Some(&format!("{tool} {args}"))),
         ("status", Some(&name_of(status))),
+        ("retry", letter.may_retry.then(|| "allowed, and not yet sent".into()).as_ref()),
         ("error", error.as_ref()),
         ("agent", Some(&flow.caller.agent)),
         ("tenant", flow.caller.tenant.as_ref()),
