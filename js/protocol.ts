@@ -88,8 +88,8 @@ export const NESTING = 64 as const;
 export const FORMAT = 1 as const;
 
 export const SQLITE = {
-  "connect": "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;",
-  "create": "BEGIN IMMEDIATE;\n        CREATE TABLE IF NOT EXISTS dimgate_format (format INTEGER NOT NULL);\n        CREATE TABLE IF NOT EXISTS dimgate_records (key TEXT PRIMARY KEY, version TEXT NOT NULL, value TEXT NOT NULL) WITHOUT ROWID;\n        CREATE TABLE IF NOT EXISTS dimgate_journal (key TEXT PRIMARY KEY, version TEXT NOT NULL, value TEXT NOT NULL) WITHOUT ROWID;\n        INSERT INTO dimgate_format SELECT 1 WHERE NOT EXISTS (SELECT * FROM dimgate_format);\n        COMMIT;",
+  "connect": "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;\n        PRAGMA wal_autocheckpoint = 4000;",
+  "create": "BEGIN IMMEDIATE;\n        CREATE TABLE IF NOT EXISTS dimgate_format (format INTEGER NOT NULL);\n        CREATE TABLE IF NOT EXISTS dimgate_records (key TEXT NOT NULL PRIMARY KEY, version TEXT NOT NULL, value TEXT NOT NULL);\n        CREATE TABLE IF NOT EXISTS dimgate_journal (key TEXT NOT NULL PRIMARY KEY, version TEXT NOT NULL, value TEXT NOT NULL);\n        INSERT INTO dimgate_format SELECT 1 WHERE NOT EXISTS (SELECT * FROM dimgate_format);\n        COMMIT;",
   "exists": "SELECT count(*) FROM sqlite_schema WHERE name = 'dimgate_format'",
   "format": "SELECT format FROM dimgate_format",
   "get": "SELECT key, version, value FROM dimgate_{table} WHERE key = ?",

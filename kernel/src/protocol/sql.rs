@@ -26,12 +26,13 @@ pub struct Sql {
 /// For SQLite. A commit runs [`SQLITE_WRITES`] inside `BEGIN IMMEDIATE`.
 pub const SQLITE: Sql = Sql {
     // FULL syncs the log at each commit, so that a claim outlives a power cut.
-    connect: "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;",
+    connect: "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
+        PRAGMA wal_autocheckpoint = 4000;",
     exists: "SELECT count(*) FROM sqlite_schema WHERE name = 'dimgate_format'",
     create: "BEGIN IMMEDIATE;
         CREATE TABLE IF NOT EXISTS dimgate_format (format INTEGER NOT NULL);
-        CREATE TABLE IF NOT EXISTS dimgate_records (key TEXT PRIMARY KEY, version TEXT NOT NULL, value TEXT NOT NULL) WITHOUT ROWID;
-        CREATE TABLE IF NOT EXISTS dimgate_journal (key TEXT PRIMARY KEY, version TEXT NOT NULL, value TEXT NOT NULL) WITHOUT ROWID;
+        CREATE TABLE IF NOT EXISTS dimgate_records (key TEXT NOT NULL PRIMARY KEY, version TEXT NOT NULL, value TEXT NOT NULL);
+        CREATE TABLE IF NOT EXISTS dimgate_journal (key TEXT NOT NULL PRIMARY KEY, version TEXT NOT NULL, value TEXT NOT NULL);
         INSERT INTO dimgate_format SELECT 1 WHERE NOT EXISTS (SELECT * FROM dimgate_format);
         COMMIT;",
     format: "SELECT format FROM dimgate_format",
