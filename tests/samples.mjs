@@ -5,9 +5,9 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { tempFolder } from "../js/test/support.mjs";
-import { buildCommand } from "./command.mjs";
+import { program } from "./programs.mjs";
 
-const [samples, command] = [process.argv[2], buildCommand()];
+const [samples, command] = [process.argv[2], program("dimgate")];
 const ACCEPTED = ["ACCEPT", "i-dev-worker-03 is DEV, within allowed ['DEV', 'STG']"];
 const REJECTED = ["REJECT", "Instance i-prod-api-01 is PROD; agent allowed_environments=['DEV', 'STG']"];
 

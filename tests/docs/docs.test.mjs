@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { runScenarios } from "dimgate";
+import { runScenarios } from "../../dist/index.js";
 import { CODES } from "../../dist/protocol.js";
 import { fromRoot, tempFolder } from "../../js/test/support.mjs";
 

@@ -8,9 +8,9 @@ import { test } from "node:test";
 import { loadPolicy, moduleSha256, runScenarios } from "../../dist/index.js";
 import { fromRoot, START, seeded, tempFolder } from "../../js/test/support.mjs";
 import { generate } from "../bench/workload.mjs";
-import { buildCommand } from "../command.mjs";
+import { program } from "../programs.mjs";
 
-const command = buildCommand();
+const command = program("dimgate");
 const dimgate = (args, input) => execFileSync(command, args, { input, encoding: "utf8", maxBuffer: 1 << 28 });
 const words = ({ verdict, code, reason, feedback }) => ({ verdict, code, reason, feedback });
 

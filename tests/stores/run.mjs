@@ -1,13 +1,13 @@
-// Builds both hosts and runs the store tests, with the short versions of the crash and race tests.
+// After `npm run build`, runs the store tests, with the short versions of the crash and race tests.
 // Arguments go to `node --test`.
 
 import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build } from "./build.mjs";
+import { program } from "../programs.mjs";
 
-build();
+program("store_worker");
 const files = ["stores", "crash", "race"]
   .map((name) => fileURLToPath(new URL(`../${name}`, import.meta.url)))
   .flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)))

@@ -3,13 +3,11 @@
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
-import { build } from "./build.mjs";
-
-build();
+import { program } from "../programs.mjs";
 
 const COMMANDS = {
   node: [process.execPath, fileURLToPath(new URL("node/worker.mjs", import.meta.url))],
-  rust: [process.env.DIMGATE_STORE_WORKER],
+  rust: [program("store_worker")],
 };
 
 export const HOSTS = Object.keys(COMMANDS);
