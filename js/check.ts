@@ -137,7 +137,7 @@ export class Checker {
       const to = this.#write(words, from, page.end, proposal, proposal.args);
       if (to === NO_ROOM && from > page.start) return this.#turnPage() ?? this.check(proposal);
       // A proxy can run any code while it is read, even another check.
-      if (to > 0 && this.#at === from && this.#page === page && words.length !== 0 && !Number.isNaN(now)) {
+      if (to > 0 && this.#at === from && this.#page === page && words.length !== 0 && Number.isFinite(now)) {
         this.#at = to;
         try {
           const position = this.runtime.exports.dimgate_check(this.handle, 4 * from, 4 * (to - from), now);
@@ -168,7 +168,10 @@ export class Checker {
       else if (text === undefined) text = argumentsText(proposal.args);
       else if (to === NO_ROOM) return rejection("TOO_LARGE", "the proposal is larger than 8 MiB");
       else
-        return rejection("INVALID_ARGS", "the agent, tool, role, user, tenant or version is not JSON data");
+        return rejection(
+          "INVALID_ARGS",
+          "the agent, tool, role, tenant and version must be text, and the user JSON data",
+        );
     }
   }
 
@@ -273,13 +276,20 @@ function writeExtras(
   names: Names,
   proposal: Proposal,
 ): number {
+  const { role, tenant, version } = proposal;
+  const hasRoles = Array.isArray(role) ? role.every((one) => typeof one === "string") : isTextOrNone(role);
+  if (!hasRoles || !isTextOrNone(tenant) || !isTextOrNone(version)) return NOT_PLAIN;
   const extras: Record<string, unknown> = {};
   if (proposal.confidence !== undefined) extras.confidence = proposal.confidence;
-  if (proposal.role !== undefined) extras.role = proposal.role;
-  if (proposal.tenant !== undefined) extras.tenant = proposal.tenant;
+  if (role !== undefined) extras.role = role;
+  if (tenant !== undefined) extras.tenant = tenant;
   if (proposal.user !== undefined) extras.user = proposal.user;
-  if (proposal.version !== undefined) extras.version = proposal.version;
+  if (version !== undefined) extras.version = version;
   const at = writeValue(words, start, end, names, extras, 0);
   // A user is the application's own data, and may hold dates or be of a class.
   return at === NOT_PLAIN ? writeText(words, start, end, TAG.JSON, dataText(extras, "the caller")) : at;
+}
+
+function isTextOrNone(value: unknown): boolean {
+  return typeof value === "string" || value === undefined || value === null;
 }

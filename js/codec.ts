@@ -17,6 +17,8 @@ const DEEPEST = NESTING;
 /** Above this length the call of `encodeInto` costs less than a loop. */
 const SHORT_TEXT = 64;
 
+// Unlike `Object.hasOwn`, this costs nothing on the keys of a `for…in`.
+const isOwn = Object.prototype.hasOwnProperty;
 const utf8 = new TextEncoder();
 const float = new Float64Array(1);
 const floatWords = new Int32Array(float.buffer);
@@ -107,6 +109,7 @@ export function writeValue(
   }
   if (typeof value !== "object" || depth >= DEEPEST) return NOT_PLAIN;
   if (!Array.isArray(value)) return writeMap(words, at, end, names, value, depth, NONE_UNREAD);
+  if ((value as { toJSON?: unknown }).toJSON !== undefined) return NOT_PLAIN;
   let next = at + 1;
   let count = 0;
   while (count < value.length && next >= 0)
@@ -125,10 +128,11 @@ export function writeMap(
   depth: number,
   unread: Int32Array,
 ): number {
-  if (map.constructor !== Object) return NOT_PLAIN;
+  if (map.constructor !== Object || (map as { toJSON?: unknown }).toJSON !== undefined) return NOT_PLAIN;
   let next = at + 1;
   let count = 0;
   for (const key in map) {
+    if (!isOwn.call(map, key)) return NOT_PLAIN;
     const value = (map as Record<string, unknown>)[key];
     const position = names.keyPosition(key, count++);
     next = writeName(words, next, end - 1, position, key);

@@ -20,7 +20,9 @@ export async function readText(path: string | URL): Promise<string> {
     if (fstatSync(file).size > FILE_BYTES) throw new Error("TOO_LARGE: it holds more than 64 MiB");
     return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
   } catch (cause) {
-    throw new DimgateError("BAD_REQUEST", `cannot read ${path}: ${messageOf(cause)}`, { cause });
+    const isMisencoded = (cause as { code?: unknown }).code === "ERR_ENCODING_INVALID_ENCODED_DATA";
+    const why = isMisencoded ? "it is in another encoding; save it as UTF-8" : messageOf(cause);
+    throw new DimgateError("BAD_REQUEST", `cannot read ${path}: ${why}`, { cause });
   } finally {
     if (file !== undefined) closeSync(file);
   }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { inspect } from "node:util";
 import { runInNewContext } from "node:vm";
-import { loadPolicy, parsePolicy, runScenarios } from "dimgate";
+import { createGate, loadPolicy, parsePolicy, runScenarios } from "dimgate";
 import { fromRoot, policyOf, START, tempFolder } from "./support.mjs";
 
 const FINOPS = fromRoot("scenarios/finops/config.yaml");
@@ -68,7 +68,7 @@ ${file}:7:9: unknown key \`reject-if\`
   await assert.rejects(loadPolicy(policyOf({ t: { efect: "read" } })), /^tools\.t\.efect: unknown key/m);
   await assert.rejects(loadPolicy(`${file}.gone`), /cannot read .*\.gone/);
   writeFileSync(file, Buffer.from("agent: caf\xe9", "latin1"));
-  await assert.rejects(loadPolicy(file), /cannot read .*utf-8/);
+  await assert.rejects(loadPolicy(file), /cannot read .*save it as UTF-8/);
 });
 
 test("a context adds collections and records", async (t) => {
@@ -115,10 +115,14 @@ test("rules read the caller and the time", async () => {
     { tenant: undefined },
     { version: "2.0.0" },
     { now: NaN },
+    { now: "2027-01-02" },
+    { now: Infinity },
+    { tenant: 5 },
+    { role: ["sre", 5] },
   ];
   assert.deepEqual(
     changes.map((change) => policy.check({ ...call, ...change }).code),
-    ["OK", "RULE_FAILED", "RULE_FAILED", "RULE_ERROR", "VERSION_MISMATCH", "INVALID_ARGS"],
+    ["OK", "RULE_FAILED", "RULE_FAILED", "RULE_ERROR", "VERSION_MISMATCH", ...Array(5).fill("INVALID_ARGS")],
   );
   assert.deepEqual(policy.trace(call).trace.at(-1).reads[1], ["user.level", "3"]);
 });
@@ -139,6 +143,9 @@ test("values that JSON lacks are refused", async () => {
     2 ** 53,
     "\ud800",
     { toJSON: () => 1 },
+    Object.defineProperty({}, "toJSON", { value: () => 1 }),
+    Object.assign([], { toJSON: () => 1 }),
+    Object.create({ inherited: 1 }),
     new Array(1),
     JSON.parse('{"__proto__": 1}'),
   ];
@@ -214,4 +221,22 @@ agent: { agent_id: a, contract: { allowed_policy_types: [t], allowed_environment
 live_facts: [volumes]
 context_store: { instances: { x: { environment: DEV } } }`);
   assert.equal(policy.check({ agent: "a", tool: "t", args: { resource_id: "x" } }).code, "NEEDS_GATE");
+});
+
+test("a file with very many mistakes says that there are more", async () => {
+  const tools = Object.fromEntries(Array.from({ length: 2000 }, (_, n) => [`t${n}`, { efect: "read" }]));
+  await assert.rejects(loadPolicy(policyOf(tools)), /has 100 mistakes and more/);
+});
+
+test("a tool's own schema may have times without an offset", async () => {
+  const gate = await createGate({ policy: policyOf({ t: {} }), store: "memory" });
+  const schema = { properties: { at: { format: "date-time" }, time: { format: "time" } } };
+  const all = [{ at: "2027-01-02T10:00:00", time: "06:15" }, { at: "2027-01-02" }, { time: "25:00" }];
+  const codes = [];
+  for (const args of all) {
+    const call = { tool: "t", args, schema, callId: "c" };
+    codes.push((await gate.flow({ agent: "a" }).run(call, () => 1)).code);
+  }
+  assert.deepEqual(codes, ["OK", "INVALID_ARGS", "INVALID_ARGS"]);
+  await gate.close();
 });

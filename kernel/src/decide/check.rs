@@ -3,7 +3,8 @@
 use bumpalo::Bump;
 
 use super::{Extras, Judge, Passed, Proposal, Refusal, parse_arguments, vet_arguments};
-use crate::policy::Policy;
+use crate::expr::Cause;
+use crate::policy::{Formula, Policy};
 use crate::protocol::{Code, Decision, Millis, Trace};
 use crate::value::wire::{Name, Reader};
 use crate::value::{Flaw, Value};
@@ -17,7 +18,22 @@ impl<'a> Judge<'_, 'a> {
         }
         let args = args().map_err(|flaw| Refusal::Malformed(flaw.code(), self.eval.arena.alloc_str(flaw.message())))?;
         let (args, _) = self.conform(tool, args)?;
-        self.apply_rules(agent, tool, args)
+        let passed = self.apply_rules(agent, tool, args)?;
+        if let Some(key) = &tool.key {
+            self.require_key(key)?;
+        }
+        Ok(passed)
+    }
+
+    /// A gate refuses a call that has no business key.
+    #[inline(never)]
+    fn require_key(&mut self, key: &'a Formula<'a>) -> Result<(), Refusal<'a>> {
+        match self.value_of(key)? {
+            Value::Null | Value::String("") => {
+                Err(Refusal::Unevaluable(key, &Cause::Other("the business key is empty")))
+            }
+            _ => Ok(()),
+        }
     }
 
     #[inline(never)]

@@ -13,7 +13,7 @@ use crate::policy::{Agent, Formula, Rule, Tool};
 use crate::protocol::{Caller, Code, Layer, Millis, TraceStep, Verdict};
 use crate::schema::Schema;
 use crate::value::text::{Brief, Plain};
-use crate::value::{Flaw, Value, json, time};
+use crate::value::{Flaw, Map, Value, json, time};
 
 /// A proposal without its arguments. An agent or a tool that the policy lacks is only a name.
 #[derive(Clone, Copy)]
@@ -244,9 +244,14 @@ impl<'w, 'a> Judge<'w, 'a> {
     #[inline(never)]
     fn bind_caller_and_time(&mut self, agent: &'a Agent<'a>) {
         let (Proposal { extras, now, .. }, arena) = (*self.proposal, self.eval.arena);
-        // An empty map, so that `has(user.x)` can be asked of nobody.
-        let user =
-            if let Value::Null = extras.user { arena.alloc(Value::Map(Default::default())) } else { &extras.user };
+        // Always a map, so that `has(user.x)` can be asked of nobody, and `user.id` of a bare id.
+        let user = match extras.user {
+            Value::Null | Value::String("") => arena.alloc(Value::Map(Map::default())),
+            id @ (Value::String(_) | Value::Number(_)) => {
+                arena.alloc(Value::Map(Map::new(arena, arena.alloc([("id", id)])).unwrap_or_default()))
+            }
+            _ => &extras.user,
+        };
         self.eval.assign(Variable::Agent as usize, arena.alloc(Value::String(agent.id)));
         self.eval.assign(Variable::Role as usize, &extras.role);
         self.eval.assign(Variable::Now as usize, arena.alloc(time::from_millis(now)));

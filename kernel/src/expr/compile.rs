@@ -4,9 +4,10 @@ use super::functions::{self, Function};
 use super::operators::{Arithmetic, Comparison};
 use super::parser::{self, Form, Syntax, Word};
 use super::{
-    Collection, Error, Eval, Expr, Fold, FoldKind, Op, Origin, Part, Path, Root, Scope, Source, Use, Variable,
+    Collection, Error, Eval, Expr, Fold, FoldKind, Kinds, Op, Operand, Origin, Part, Path, Relation, Root, Scope,
+    Source, Test, Use, Variable,
 };
-use crate::value::pattern::Pattern;
+use crate::value::pattern::Dialect;
 use crate::value::text::{Quoted, suggest};
 use crate::value::{Value, time};
 
@@ -54,6 +55,11 @@ impl<'a> Scope<'_, 'a> {
         Expr(self.parsed(source).map(|syntax| self.op(&syntax)).unwrap_or_default())
     }
 
+    /// Compiles an expression that must be true or false.
+    pub(crate) fn condition(&mut self, source: &'a str) -> Expr<'a> {
+        Expr(self.parsed(source).map(|syntax| self.truth(&syntax)).unwrap_or_default())
+    }
+
     /// Compiles a `let`, which later expressions can read by `name`.
     pub(crate) fn binding(&mut self, name: &'a str, source: &'a str) -> (usize, Expr<'a>) {
         let (op, alias) = self.parsed(source).map(|syntax| self.traced(&syntax)).unwrap_or_default();
@@ -73,7 +79,7 @@ impl<'a> Scope<'_, 'a> {
 
     fn fail(&mut self, at: usize, message: String, help: impl Into<Option<String>>) -> Traced<'a> {
         self.errors.push(Error { at, message, help: help.into() });
-        // Not a constant, so that folding finds no second mistake in it.
+        // Of no known value or kind, so that no second mistake is found in it.
         (Op::Dfid, None)
     }
 
@@ -93,9 +99,44 @@ impl<'a> Scope<'_, 'a> {
 
     /// For an operand of which only the presence, size or keys matter.
     fn outline(&mut self, syntax: &Syntax<'a>) -> Op<'a> {
-        let (op, read) = self.traced(syntax);
+        let (op, read) = self.listed(syntax);
         self.note(read, false);
         op
+    }
+
+    fn operand(&mut self, syntax: &Syntax<'a>) -> (Op<'a>, Operand<'a>) {
+        let (op, read) = self.traced(syntax);
+        self.note(read.clone(), true);
+        let operand = read.map_or_else(|| Operand::of(&op), Operand::Read);
+        (op, operand)
+    }
+
+    fn note_test(&mut self, whole: &Syntax, relation: Relation, operands: [Operand<'a>; 2]) {
+        self.tests.push(Test { relation, operands, text: self.text(whole), at: whole.span.start });
+    }
+
+    fn truth(&mut self, syntax: &Syntax<'a>) -> Op<'a> {
+        let (op, operand) = self.operand(syntax);
+        if !matches!(operand, Operand::Computed(Kinds::BOOLEAN | Kinds::ANY)) {
+            self.note_test(syntax, Relation::Truth, [operand, Operand::Computed(Kinds::BOOLEAN)]);
+        }
+        op
+    }
+
+    /// The caller's role or roles, if `syntax` names them. Only uses that are right for both ask for this.
+    pub(super) fn role(&mut self, syntax: &Syntax) -> Option<Op<'a>> {
+        self.is_free(syntax, "role").then(|| {
+            self.uses.push(Use::of(Origin::Variable(Variable::Role), syntax.span.start));
+            Op::Path(Box::new(Path { root: Root::Given(Variable::Role), steps: Vec::new(), text: "role" }))
+        })
+    }
+
+    /// For a place that takes a list, where `role` is one.
+    fn listed(&mut self, syntax: &Syntax<'a>) -> Traced<'a> {
+        match self.role(syntax) {
+            Some(role) => (Op::Call(&functions::ROLES, Box::new([role])), None),
+            None => self.traced(syntax),
+        }
     }
 
     fn ops(&mut self, all: &[Syntax<'a>]) -> Box<[Op<'a>]> {
@@ -119,12 +160,12 @@ impl<'a> Scope<'_, 'a> {
             Form::Text(text) => Op::Constant(Value::String(self.builder.text(text))),
             Form::List(items) => Op::List(self.ops(items)),
             Form::Map(members) => Op::Map(self.ops(members)),
-            Form::Unary("!", operand) => Op::Not(Box::new(self.op(operand))),
+            Form::Unary("!", operand) => Op::Not(Box::new(self.truth(operand))),
             Form::Unary(_, operand) => Op::Call(&functions::NEGATE, Box::new([self.op(operand)])),
             Form::Choice(three) => Op::Choice(Box::new(three.each_ref().map(|syntax| self.op(syntax)))),
             Form::Binary(symbol, operands) => match operands.as_slice() {
-                [left, right] if !matches!(*symbol, "&&" | "||") => self.binary(symbol, left, right),
-                _ => Op::Logic(*symbol == "||", self.ops(operands)),
+                [left, right] if !matches!(*symbol, "&&" | "||") => self.binary(syntax, symbol, left, right),
+                _ => Op::Logic(*symbol == "||", operands.iter().map(|operand| self.truth(operand)).collect()),
             },
         };
         (self.folded(op), None)
@@ -151,7 +192,10 @@ impl<'a> Scope<'_, 'a> {
     fn keyed_collection(&mut self, syntax: &Syntax) -> Option<&'a Collection<'a>> {
         let collection = self.collections.iter().find(|collection| self.is_free(syntax, collection.name))?;
         match collection.source {
-            Source::Fixed(value) => value.as_map().map(|_| collection),
+            Source::Fixed(value) => value.as_map().map(|_| {
+                self.uses.push(Use::of(Origin::Fixed(collection.name), syntax.span.start));
+                collection
+            }),
             Source::Live | Source::Stored => {
                 self.uses.push(Use::of(Origin::Fetched(collection.name), syntax.span.start));
                 Some(collection)
@@ -172,15 +216,20 @@ impl<'a> Scope<'_, 'a> {
             return (path(Root::Slot(slot)), alias);
         }
         if let Some(variable) = Variable::ALL.into_iter().find(|variable| variable.name() == name) {
-            let optional = matches!(variable, Variable::Role | Variable::Tenant);
-            let root = if optional { Root::Given(variable) } else { Root::Slot(variable as usize) };
+            let root = match variable {
+                Variable::Role => return self.fail(at, "a caller may have several roles".into(), ROLE_HELP.to_owned()),
+                Variable::Tenant => Root::Given(variable),
+                _ => Root::Slot(variable as usize),
+            };
             return (path(root), Some(Use::of(Origin::Variable(variable), at)));
         }
         match (name, self.collections.iter().find(|collection| collection.name == name).map(|found| found.source)) {
             ("true" | "false", _) => (Op::Constant(Value::Bool(name == "true")), None),
             ("null", _) => (Op::Constant(Value::Null), None),
             ("flow", _) => self.fail(at, "`flow` is not a value".into(), FLOW_HELP.to_owned()),
-            (_, Some(Source::Fixed(value))) => (path(Root::Computed(Op::Constant(value))), None),
+            (_, Some(Source::Fixed(value))) => {
+                (path(Root::Computed(Op::Constant(value))), Some(Use::of(Origin::Fixed(name), at)))
+            }
             (_, Some(_)) => {
                 let help = format!("write `{name}[key]` or `key in {name}`");
                 self.fail(at, format!("`{name}` is fetched one record at a time"), help)
@@ -203,7 +252,9 @@ impl<'a> Scope<'_, 'a> {
             };
         }
         if let Some(collection) = self.keyed_collection(target) {
-            return (Op::Path(Box::new(Path { root: Root::Record(collection, key), steps: Vec::new(), text })), None);
+            let is_fixed = matches!(collection.source, Source::Fixed(_));
+            let read = is_fixed.then(|| Use::of(Origin::Fixed(collection.name), target.span.start).then(part));
+            return (Op::Path(Box::new(Path { root: Root::Record(collection, key), steps: Vec::new(), text })), read);
         }
         let (op, read) = self.traced(target);
         let mut path = match op {
@@ -219,13 +270,15 @@ impl<'a> Scope<'_, 'a> {
         (op, read.map(|read| read.then(part)))
     }
 
-    fn binary(&mut self, symbol: &str, left: &Syntax<'a>, right: &Syntax<'a>) -> Op<'a> {
+    fn binary(&mut self, whole: &Syntax, symbol: &str, left: &Syntax<'a>, right: &Syntax<'a>) -> Op<'a> {
         // A caller may have several roles, and `role == 'intern'` must not miss one of them.
         if let ("==" | "!=" | "in", Some((role, other))) =
             (symbol, [(left, right), (right, left)].into_iter().find(|(side, _)| self.is_free(side, "role")))
         {
-            self.op(role);
-            let test = Op::HasRole(Box::new(self.op(other)));
+            self.role(role);
+            let (wanted, operand) = self.operand(other);
+            self.note_test(whole, Relation::Role, [Operand::Computed(Kinds::STRING), operand]);
+            let test = Op::HasRole(Box::new(wanted));
             return if symbol == "!=" { Op::Not(Box::new(test)) } else { test };
         }
         if symbol == "in"
@@ -233,7 +286,14 @@ impl<'a> Scope<'_, 'a> {
         {
             return Op::HasRecord(collection, Box::new(self.op(left)));
         }
-        let operands = Box::new([self.op(left), self.op(right)]);
+        let ((left, first), (right, second)) = (self.operand(left), self.operand(right));
+        let operands = Box::new([left, right]);
+        match symbol {
+            "in" => self.note_test(whole, Relation::Membership, [first, second]),
+            "==" | "!=" => self.note_test(whole, Relation::Equality, [first, second]),
+            "<" | "<=" | ">" | ">=" => self.note_test(whole, Relation::Order, [first, second]),
+            _ => {}
+        }
         match (Comparison::from_symbol(symbol), Arithmetic::from_symbol(symbol)) {
             (Some(comparison), _) => Op::Compare(comparison, operands),
             (_, Some(arithmetic)) => Op::Arithmetic(arithmetic, operands),
@@ -253,7 +313,7 @@ impl<'a> Scope<'_, 'a> {
             ("has", [Syntax { form: Form::Field(target, (field, at)), .. }]) if !method => self.has(target, field, *at),
             ("has", _) => self.fail(at, "`has` takes one field".into(), "write `has(args.name)`".to_owned()),
             ("matches", [text, pattern]) => match (self.op(text), self.op(pattern)) {
-                (text, Op::Constant(Value::String(source))) => match Pattern::new(source) {
+                (text, Op::Constant(Value::String(source))) => match self.patterns.compile(source, Dialect::Re2) {
                     Ok(pattern) => (Op::Matches(Box::new((text, pattern))), None),
                     Err(message) => self.fail(pattern.span.start, message, None),
                 },
@@ -296,6 +356,9 @@ impl<'a> Scope<'_, 'a> {
                 );
             }
             [sized] if function.name == "size" => Op::Call(function, Box::new([self.outline(sized)])),
+            [list, rest @ ..] if function.name == "join" && self.is_free(list, "role") => {
+                Op::Call(function, [self.listed(list).0].into_iter().chain(self.ops(rest)).collect())
+            }
             _ => Op::Call(function, self.ops(args)),
         };
         match self.constant(&op) {
@@ -322,10 +385,10 @@ impl<'a> Scope<'_, 'a> {
             return self.fail(variable.span.start, "expected a name for the item".into(), None);
         };
         let weight = test.into_iter().chain(image).map(size).sum();
-        let (range, read) = self.traced(range);
+        let (range, read) = self.listed(range);
         self.note(read.clone(), false);
         let slot = self.declare(variable, read.clone().map(|read| read.then(Part::Each)));
-        let test = test.map_or(Op::Constant(Value::Bool(true)), |test| self.op(test));
+        let test = test.map_or(Op::Constant(Value::Bool(true)), |test| self.truth(test));
         let image = image.map(|image| self.op(image));
         self.locals.pop();
         // What `filter` keeps are still items of its range.
@@ -333,6 +396,7 @@ impl<'a> Scope<'_, 'a> {
     }
 }
 
+const ROLE_HELP: &str = "write `role == 'x'`, `role in list` or `role.exists(r, …)`";
 const FLOW_HELP: &str = "rules can read `flow.calls('tool')` and `flow.dfid`";
 
 fn size(syntax: &Syntax) -> usize {

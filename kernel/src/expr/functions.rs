@@ -33,6 +33,10 @@ pub(super) static NEGATE: Function = function("-", "-number", 1..=1, |_, args| {
     })
 });
 
+/// The caller's roles as a list, also if there is one.
+pub(super) static ROLES: Function =
+    function("role", "role", 1..=1, |_, args| Ok(args.first().map(|role| List(role.one_or_many()))));
+
 #[rustfmt::skip]
 static FUNCTIONS: [Function; 35] = [
     function("size", "size(text_or_list)", 1..=1, size),

@@ -3,6 +3,7 @@
 mod compile;
 mod eval;
 mod functions;
+mod kinds;
 mod lexer;
 mod operators;
 mod parser;
@@ -12,6 +13,7 @@ mod template;
 
 pub(crate) use compile::{free_names, is_name};
 pub(crate) use eval::{Cause, Eval, Fault, World};
+pub(crate) use kinds::{Kinds, Operand, Relation, Test};
 pub(crate) use scope::{Collection, Origin, Part, Scope, Source, Use, Variable};
 pub(crate) use template::Template;
 

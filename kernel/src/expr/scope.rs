@@ -1,5 +1,6 @@
 //! The names that an expression may read, and the record of what it does read.
 
+use crate::value::pattern::Patterns;
 use crate::value::{Builder, Value};
 
 /// What every rule can read. Each is the slot of its position.
@@ -54,6 +55,8 @@ pub(crate) enum Origin<'a> {
     Variable(Variable),
     /// A `let` name, by its slot.
     Binding(usize),
+    /// A collection that is part of the policy.
+    Fixed(&'a str),
     /// A collection that only a gate can read.
     Fetched(&'a str),
     /// `flow.calls(tool)`.
@@ -103,20 +106,33 @@ pub(super) struct Local<'a> {
 /// Compiles the expressions of one tool.
 pub(crate) struct Scope<'s, 'a> {
     pub(super) builder: &'s mut Builder<'a>,
+    pub(super) patterns: &'s Patterns,
     pub(super) collections: &'a [Collection<'a>],
     /// `let` names, then the variables of the macros that are open. Their slots follow the variables'.
     pub(super) locals: Vec<Local<'a>>,
     pub(super) source: &'a str,
     pub(super) errors: Vec<super::Error>,
     pub(super) uses: Vec<Use<'a>>,
+    /// The tests compiled so far, to be held against what their operands can be.
+    pub(crate) tests: Vec<super::Test<'a>>,
     /// The most slots that any expression so far needs.
     pub(crate) slots: usize,
 }
 
 impl<'s, 'a> Scope<'s, 'a> {
-    pub(crate) fn new(builder: &'s mut Builder<'a>, collections: &'a [Collection<'a>]) -> Self {
+    pub(crate) fn new(builder: &'s mut Builder<'a>, patterns: &'s Patterns, collections: &'a [Collection<'a>]) -> Self {
         let slots = Variable::ALL.len();
-        Self { builder, collections, locals: Vec::new(), source: "", errors: Vec::new(), uses: Vec::new(), slots }
+        Self {
+            builder,
+            patterns,
+            collections,
+            tests: Vec::new(),
+            locals: Vec::new(),
+            source: "",
+            errors: Vec::new(),
+            uses: Vec::new(),
+            slots,
+        }
     }
 
     /// The mistakes and reads of the expressions compiled since the last call.

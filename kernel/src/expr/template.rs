@@ -21,7 +21,8 @@ impl<'a> Scope<'_, 'a> {
             }
             rest = match parser::parse_braced(source, source.len() - inside.len()) {
                 Ok((syntax, end)) => {
-                    pieces.push((text, Some(Expr(self.op(&syntax)))));
+                    let shown = self.role(&syntax).unwrap_or_else(|| self.op(&syntax));
+                    pieces.push((text, Some(Expr(shown))));
                     source.get(end..).unwrap_or_default()
                 }
                 Err(mut error) => {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Agent, Effect, Tool};
+use super::{Agent, Effect, Purpose, Tool};
 use crate::expr::{Origin, Variable};
 use crate::value::Value;
 use crate::value::document::{Focus, Node};
@@ -89,12 +89,15 @@ pub(super) fn grant(agent: &mut Agent, tools: &[Tool]) {
 }
 
 /// A contract value that no rule reads looks like a control without being one.
-pub(super) fn check_values(contract: Node, tools: &[Tool]) {
+pub(super) fn check_values(agent: &Agent, contract: Node, tools: &[Tool]) {
     let mut unread: Vec<_> = contract.value.as_map().into_iter().flat_map(|map| map.keys()).collect();
     unread.retain(|key| !CONTRACT_KEYS.contains(key));
-    let reads = tools.iter().flat_map(|tool| &tool.reads).map(|reading| &reading.read);
-    let reads = reads.filter(|read| read.origin == Origin::Variable(Variable::Contract));
-    for read in reads.clone() {
+    let of_contract = |reading: &&super::Reading| reading.read.origin == Origin::Variable(Variable::Contract);
+    let mentions = tools.iter().flat_map(|tool| &tool.reads).filter(of_contract);
+    let mentioned = mentions.filter_map(|reading| reading.read.first_field());
+    let reads = tools.iter().filter(|tool| agent.may_propose(tool)).flat_map(|tool| &tool.reads).filter(of_contract);
+    let reads = reads.filter(|reading| reading.purpose == Purpose::Decision).map(|reading| &reading.read);
+    for read in reads {
         match read.first_field() {
             _ if unread.is_empty() => return,
             Some(field) => unread.retain(|key| *key != field),
@@ -102,11 +105,25 @@ pub(super) fn check_values(contract: Node, tools: &[Tool]) {
             None => {}
         }
     }
+    unread.truncate(if contract.document.is_full() { 0 } else { crate::bounds::PROBLEMS + 1 });
     for (key, member) in unread.into_iter().filter_map(|key| Some((key, contract.get(key)?))) {
-        let meant = closest(key, reads.clone().filter_map(|read| read.first_field()).chain(CONTRACT_KEYS));
-        let help = meant.map_or(format!("read `contract.{key}` in a rule, or remove it"), |meant| {
-            format!("did you mean `{meant}`?")
-        });
+        let help = match closest(key, mentioned.clone().chain(CONTRACT_KEYS)) {
+            Some(meant) if meant == key => {
+                "a reason, feedback, an unused `let` or a tool that this agent cannot call does not count".into()
+            }
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => format!("read `contract.{key}` in a rule, or remove it"),
+        };
         member.complain(Focus::Key, format!("no rule reads the contract value {}", Quoted(key)), help);
+    }
+}
+
+/// `resource` only says what `allowed_environments` applies to. `node` is the tool's.
+pub(super) fn check_resource(agents: &[Agent], tool: &Tool, node: Node) {
+    let Some(resource) = node.get("resource").filter(|_| tool.resource.is_some()) else { return };
+    let mut callers = agents.iter().filter(|agent| agent.may_propose(tool)).peekable();
+    if callers.peek().is_some() && callers.all(|agent| agent.environments.is_none()) {
+        let help = "no agent that may call the tool has `allowed_environments`; to require a record, use `let`";
+        resource.complain(Focus::Key, "`resource` does nothing here", help.to_owned());
     }
 }

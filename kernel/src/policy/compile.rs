@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use bumpalo::Bump;
 
 use super::tools::Surroundings;
-use super::{Policy, Tool, agents, context, limits, reads, tools};
-use crate::digest;
+use super::{Policy, Tool, agents, comparisons, context, limits, reads, tools};
 use crate::expr::Source;
 use crate::protocol::{Failure, FailureCode, Load, Problem};
 use crate::value::document::{Document, Focus, Node, report};
-use crate::value::text::{Quoted, closest};
+use crate::value::text::{Quoted, closest, is_within};
 use crate::value::{Builder, Map, Value, is_special_key, yaml};
+use crate::{bounds, digest};
 
 const DECIDING_KEYS: [&str; 7] = ["agent", "agents", "tools", "limits", "context_store", "live_facts", "stored_facts"];
 /// Read by `scenario`, and left out of the digest.
@@ -28,12 +28,14 @@ self_cell::self_cell! {
 }
 
 /// Fails with the mistakes in a file, if it has any.
-pub(crate) fn problems(code: FailureCode, problems: Vec<Problem>) -> Result<(), Failure> {
+pub(crate) fn problems(code: FailureCode, mut problems: Vec<Problem>) -> Result<(), Failure> {
     let message = match problems.len() {
         0 => return Ok(()),
         1 => "1 mistake".into(),
+        count if count > bounds::PROBLEMS => format!("{} mistakes and more", bounds::PROBLEMS),
         count => format!("{count} mistakes"),
     };
+    problems.truncate(bounds::PROBLEMS);
     Err(Failure { code, message, problems })
 }
 
@@ -97,8 +99,14 @@ fn policy<'a>(builder: &mut Builder<'a>, root: Node<'_, 'a>, extra: Map<'a>, mor
 
     for (agent, contract) in agents.iter_mut().zip(contracts) {
         agents::grant(agent, &tools);
-        agents::check_values(contract, &tools);
+        agents::check_values(agent, contract, &tools);
     }
+    let mut budget = bounds::Budget::default();
+    for (tool, node) in tools.iter().zip(tool_nodes.values()) {
+        agents::check_resource(&agents, tool, *node);
+        comparisons::check(root.document, tool, &agents, fixed, &mut budget);
+    }
+    context::check_unread(root.document, collections, &agents, &tools);
     reads::check(root.document, &agents, &mut tools);
 
     let live = Value::List(arena.alloc_slice_fill_iter(live.into_iter().map(Value::String)));
@@ -134,11 +142,17 @@ fn tool_nodes<'d, 'a>(root: Node<'d, 'a>, contracts: &[Node<'d, 'a>]) -> BTreeMa
         .filter(|list| list.value.as_list().is_some());
     let granted: BTreeMap<_, _> =
         lists.flat_map(Node::items).filter_map(|item| Some((item.value.as_str()?, item))).collect();
-    let ungranted: Vec<_> = nodes.keys().copied().filter(|name| !granted.contains_key(name)).collect();
+    let ungranted: Vec<_> =
+        nodes.keys().filter(|name| !granted.contains_key(*name)).map(|name| (*name, letters(name))).collect();
     for (name, item) in granted {
         nodes.entry(name).or_insert_with(|| {
             // With the misspelling under `tools`, the real tool would run without its rules.
-            if let Some(meant) = closest(name, ungranted.iter().copied()).filter(|meant| is_slip(name, meant)) {
+            let own = letters(name);
+            let is_slip = |&&(other, theirs): &&(&str, u64)| {
+                (own ^ theirs).count_ones() <= 4 && is_within(2, name.as_bytes(), other.as_bytes())
+            };
+            let candidates = ungranted.iter().take(if root.document.is_full() { 0 } else { usize::MAX });
+            if let Some(meant) = closest(name, candidates.filter(is_slip).map(|(other, _)| *other)) {
                 let help = format!("did you mean `{meant}`? If not, declare `{name}` under `tools` as well");
                 item.complain(Focus::Value, format!("{} is not under `tools`", Quoted(name)), help);
             }
@@ -148,8 +162,9 @@ fn tool_nodes<'d, 'a>(root: Node<'d, 'a>, contracts: &[Node<'d, 'a>]) -> BTreeMa
     nodes
 }
 
-fn is_slip(name: &str, meant: &str) -> bool {
-    strsim::osa_distance(&name.to_lowercase(), &meant.to_lowercase()) <= 2
+/// The set of a name's letters. A slip changes at most two of them, which rules out most pairs quickly.
+fn letters(name: &str) -> u64 {
+    name.bytes().fold(0, |set, byte| set | 1 << (byte.to_ascii_uppercase() % 64))
 }
 
 fn common_names<'a>(tools: &[Tool<'a>]) -> Vec<&'a str> {

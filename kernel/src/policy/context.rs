@@ -1,8 +1,9 @@
 //! Reads the Context Store.
 
-use crate::expr::{Collection, Source, Variable, is_name};
-use crate::value::document::{Focus, Node};
-use crate::value::text::Quoted;
+use super::{Agent, Tool};
+use crate::expr::{Collection, Origin, Source, Variable, is_name};
+use crate::value::document::{Document, Focus, Node};
+use crate::value::text::{Quoted, is_within};
 use crate::value::{Map, Value};
 
 /// Whether `name` can be a collection or a `let`: rules must be able to spell it, and mean only it.
@@ -25,7 +26,12 @@ pub(crate) fn in_file<'d, 'a>(root: Node<'d, 'a>) -> Node<'d, 'a> {
     if let Value::Null = root.value {
         root.fail::<()>("the file holds nothing", "write `{}` if there are no facts");
     }
-    root.get("context_store").filter(|_| root.map().len() == 1).unwrap_or(root)
+    let Some(store) = root.get("context_store") else { return root };
+    if root.map().len() > 1 {
+        let help = "put every collection under it, or none".to_owned();
+        store.complain(Focus::Key, "`context_store` stands beside other keys", help);
+    }
+    store
 }
 
 /// The collections of a `context_store`, or of a context given beside the policy.
@@ -50,6 +56,16 @@ pub(super) fn merge<'a>(node: Node<'_, 'a>, own: Map<'a>, extra: Map<'a>) -> Map
         (Some(Value::List(own)), Value::List(extra)) => {
             (name, Value::List(arena.alloc_slice_copy(&[own, extra].concat())))
         }
+        (Some(own), _) if own.kind() != collection.kind() => {
+            let message = format!("{} is {} here, and {} in the context", Quoted(name), own.kind(), collection.kind());
+            let own_node = node.get("context_store").and_then(|store| store.get(name)).unwrap_or(node);
+            own_node.complain(
+                Focus::Key,
+                message,
+                "give both the same form, or one would replace the other".to_owned(),
+            );
+            (name, own)
+        }
         _ => (name, collection),
     });
     Map::merged(arena, own.iter().chain(joined))
@@ -69,4 +85,41 @@ pub(super) fn collections<'a>(fixed: Map<'a>, live: &[&'a str], stored: &[&'a st
     let mut by_name = std::collections::BTreeMap::new();
     by_name.extend(fixed.chain(fetched));
     by_name.into_iter().map(|(name, source)| Collection { name, source }).collect()
+}
+
+/// Facts under a misspelt name would leave the collection that rules read without them.
+pub(super) fn check_unread<'a>(document: &Document<'a>, all: &[Collection], agents: &[Agent], tools: &[Tool<'a>]) {
+    // For each collection, a reading of it. They are sorted by name.
+    let mut readings = vec![None; all.len()];
+    for reading in tools.iter().flat_map(|tool| &tool.reads) {
+        if let Origin::Fixed(name) | Origin::Fetched(name) = reading.read.origin
+            && let Some(first) =
+                all.binary_search_by_key(&name, |own| own.name).ok().and_then(|at| readings.get_mut(at))
+        {
+            first.get_or_insert((name, reading));
+        }
+    }
+    let is_searched = |name: &str| {
+        let bounded = |tool: &&Tool| agents.iter().any(|agent| agent.environments.is_some() && agent.may_propose(tool));
+        let resources = tools.iter().filter(bounded).filter_map(|tool| tool.resource.as_ref());
+        resources.flat_map(|resource| &resource.collections).any(|collection| collection.name == name)
+    };
+    for (&Collection { name, .. }, _) in all.iter().zip(&readings).filter(|(_, reading)| reading.is_none()) {
+        // Short names, and numbered ones such as `tier1` and `tier2`, are alike on purpose.
+        let is_slip = |meant: &str| {
+            name.len().min(meant.len()) > 3
+                && is_within(1, name.as_bytes(), meant.as_bytes())
+                && name.bytes().filter(u8::is_ascii_digit).eq(meant.bytes().filter(u8::is_ascii_digit))
+        };
+        if let Some((meant, reading)) = readings.iter().flatten().find(|(meant, _)| is_slip(meant))
+            && !is_searched(name)
+        {
+            let help = format!("did you mean `{meant}`, which is read here?");
+            document.note(reading.mistake(
+                reading.read.at,
+                format!("nothing reads the collection `{name}`"),
+                Some(help),
+            ));
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! A policy, compiled once.
 
 mod agents;
+mod comparisons;
 mod compile;
 mod context;
 mod limits;
@@ -11,7 +12,7 @@ pub(crate) use compile::{Compiled, read};
 pub(crate) use context::in_file as facts_in_file;
 pub(crate) use reads::{Projection, lacking_arguments};
 
-use crate::expr::{Collection, Expr, Template, Use};
+use crate::expr::{Collection, Expr, Template, Test, Use};
 use crate::protocol::Millis;
 use crate::schema::Schema;
 use crate::value::document::Place;
@@ -87,6 +88,7 @@ pub(crate) struct Tool<'a> {
     /// The slots that its expressions need.
     pub(crate) slots: usize,
     pub(crate) reads: Vec<Reading<'a>>,
+    tests: Vec<Stated<'a>>,
     pub(crate) reads_caller_or_time: bool,
     /// Whether it has limits, history rules or fetched facts.
     pub(crate) needs_gate: bool,
@@ -105,6 +107,24 @@ pub(crate) struct Formula<'a> {
 #[derive(Debug)]
 pub(crate) struct Reading<'a> {
     pub(crate) read: Use<'a>,
+    source: &'a str,
+    place: Place<'a>,
+    purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Purpose {
+    Decision,
+    /// A reason or feedback, or a `let` that nothing else reads.
+    Words,
+    /// The `let` in this slot, until it is known what reads that.
+    Binding(usize),
+}
+
+/// A test in a tool's policy, and the text that holds it.
+#[derive(Debug)]
+struct Stated<'a> {
+    test: Test<'a>,
     source: &'a str,
     place: Place<'a>,
 }

@@ -36,7 +36,11 @@ pub(crate) fn lacking_arguments<'a>(tool: &Tool<'a>, schema: &Schema<'a>, agent:
             let help = Some("name the argument with `resource:` under the tool, or say `resource: none`".into());
             Some(Mistake { place: tool.place, focus: Focus::Key, message, help })
         });
-    of_args.filter_map(|reading| reading.lacking(tool.name, schema, &reading.read.path)).chain(of_resource).collect()
+    of_args
+        .filter_map(|reading| reading.lacking(tool.name, schema, &reading.read.path))
+        .take(bounds::PROBLEMS + 1)
+        .chain(of_resource)
+        .collect()
 }
 
 impl<'a> Tool<'a> {
@@ -66,13 +70,13 @@ pub(super) fn check<'a>(document: &Document<'a>, agents: &[Agent<'a>], tools: &m
         agents.iter().filter_map(|agent| agent.contract.as_map()).flat_map(Map::keys).collect();
     let by_name: HashMap<_, _> = tools.iter().map(|tool| (tool.name, tool)).collect();
     let mut history = HashMap::<_, Projection>::new();
-    for tool in tools.iter() {
+    for tool in tools.iter().take_while(|_| !document.is_full()) {
         let bounded = agents.iter().find(|agent| agent.environments.is_some() && agent.may_propose(tool));
         tool.schema
             .iter()
             .flat_map(|schema| lacking_arguments(tool, schema, bounded))
             .for_each(|mistake| document.note(mistake));
-        for reading in &tool.reads {
+        for reading in tool.reads.iter().take_while(|_| !document.is_full()) {
             let mistake = match (reading.read.origin, reading.read.path.as_slice()) {
                 (Origin::Variable(Variable::Contract), [Part::Field(key, at), ..]) if !contract_keys.contains(key) => {
                     let help = suggest(key, contract_keys.iter().copied());

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use super::context::check_name;
 use super::limits::Declared;
-use super::{ApprovalTerms, Binding, Breaker, Compensation, Effect, Formula, Reading, Resource, Rule, RuleKind, Tool};
+use super::{
+    ApprovalTerms, Binding, Breaker, Compensation, Effect, Formula, Purpose, Reading, Resource, Rule, RuleKind, Stated,
+    Tool,
+};
 use crate::expr::{Collection, Origin, Part, Scope, Source, Template, Use, Variable, free_names};
 use crate::schema::{Schema, Strictness};
 use crate::value::document::{Focus, Node};
@@ -38,21 +41,31 @@ pub(super) fn read<'a>(
     node.get("description").map(Node::text);
     let effects = [("read", Effect::Read), ("write", Effect::Write), ("destructive", Effect::Destructive)];
     let effect = node.get("effect").and_then(|effect| effect.one_of(&effects)).unwrap_or_default();
-    let schema = node.get("args").map(|args| Schema::compile(args, Strictness::Policy));
+    let schema = node.get("args").and_then(|args| match args.value {
+        Value::Null => {
+            args.fail_at(Focus::Key, "`args` holds nothing", Some("indent its schema under it, or remove it".into()))
+        }
+        _ => Some(Schema::compile(args, Strictness::Policy)),
+    });
     let secret =
         node.get("secret").into_iter().flat_map(Node::items).filter_map(|item| secret(item, schema.as_ref())).collect();
     let resource = resource(builder, node.get("resource"), around.collections);
 
-    let scope = Scope::new(builder, around.collections);
-    let mut reader = Reader { scope, reads: Vec::new(), secret, secret_slots: Vec::new() };
+    let scope = Scope::new(builder, &node.document.patterns, around.collections);
+    let mut reader = Reader { scope, reads: Vec::new(), tests: Vec::new(), secret, secret_slots: Vec::new() };
     let bindings = node.get("let").map(|names| reader.bindings(names)).unwrap_or_default();
     let mut rules: Vec<_> =
         node.get("rules").into_iter().flat_map(Node::items).filter_map(|rule| reader.rule(rule)).collect();
     rules.extend(reader.unattended(node, effect));
+    let own_tests = std::mem::take(&mut reader.tests);
     let limits =
         around.limits.iter().filter(|limit| limit.covers(name)).map(|limit| limit.compile(&mut reader)).collect();
+    // A limit may cover other tools, whose arguments differ.
+    reader.tests.retain(|stated| !stated.test.reads(Origin::Variable(Variable::Args)));
+    reader.tests.extend(own_tests);
     let key = node.get("key").map(|key| reader.public_formula(key));
     let compensation = node.get("compensate").and_then(|undo| reader.compensation(undo, around.tool_names));
+    reader.settle_purposes(&bindings);
 
     let pointless = |key, why: &str| {
         node.get(key).map(|found| found.complain(Focus::Key, format!("`{key}` does nothing here"), why.to_owned()))
@@ -86,6 +99,7 @@ pub(super) fn read<'a>(
         secret: reader.secret,
         slots: reader.scope.slots,
         reads: reader.reads,
+        tests: reader.tests,
         ..Tool::default()
     };
     let reads = |wanted: fn(Origin) -> bool| tool.reads.iter().any(|reading| wanted(reading.read.origin));
@@ -166,6 +180,7 @@ fn breaker(node: Node) -> Option<Breaker> {
 pub(super) struct Reader<'s, 'a> {
     scope: Scope<'s, 'a>,
     reads: Vec<Reading<'a>>,
+    tests: Vec<Stated<'a>>,
     secret: Vec<&'a str>,
     /// The `let` names that are made from secret arguments.
     secret_slots: Vec<usize>,
@@ -191,8 +206,34 @@ impl<'a> Reader<'_, 'a> {
             node.complain(Focus::Inside(source, error.at), error.message, error.help);
         }
         let secret_at = uses.iter().find(|read| self.is_secret(read)).map(|read| read.at);
-        self.reads.extend(uses.into_iter().map(|read| Reading { read, source, place: node.place }));
+        self.reads.extend(uses.into_iter().map(|read| Reading {
+            read,
+            source,
+            place: node.place,
+            purpose: Purpose::Decision,
+        }));
+        self.tests.extend(self.scope.tests.drain(..).map(|test| Stated { test, source, place: node.place }));
         (compiled, source, secret_at)
+    }
+
+    /// Sets the purpose of the reads from `first` on.
+    fn read_for(&mut self, first: usize, purpose: Purpose) {
+        self.reads.iter_mut().skip(first).for_each(|reading| reading.purpose = purpose);
+    }
+
+    /// A `let` decides if something that decides reads it, or if it looks up what may be missing.
+    fn settle_purposes(&mut self, bindings: &[Binding]) {
+        for &Binding { slot, .. } in bindings.iter().rev() {
+            let decides = self.reads.iter().any(|Reading { read, purpose, .. }| match *purpose {
+                Purpose::Binding(own) if own == slot => {
+                    matches!(read.origin, Origin::Fetched(_) | Origin::Fixed(_)) || read.path.contains(&Part::Each)
+                }
+                purpose => purpose == Purpose::Decision && read.origin == Origin::Binding(slot),
+            });
+            for reading in self.reads.iter_mut().filter(|reading| reading.purpose == Purpose::Binding(slot)) {
+                reading.purpose = if decides { Purpose::Decision } else { Purpose::Words };
+            }
+        }
     }
 
     fn is_secret(&self, read: &Use) -> bool {
@@ -214,8 +255,8 @@ impl<'a> Reader<'_, 'a> {
         (compiled, source)
     }
 
-    fn formula(&mut self, node: Node<'_, 'a>) -> Formula<'a> {
-        let (expr, source, _) = self.compile(node, |scope, source| scope.expression(source));
+    fn condition(&mut self, node: Node<'_, 'a>) -> Formula<'a> {
+        let (expr, source, _) = self.compile(node, |scope, source| scope.condition(source));
         Formula { expr, source, place: node.place }
     }
 
@@ -225,8 +266,10 @@ impl<'a> Reader<'_, 'a> {
     }
 
     pub(super) fn template(&mut self, node: Option<Node<'_, 'a>>) -> Option<Template<'a>> {
-        node.filter(|node| node.text().is_some())
-            .map(|node| self.public(node, |scope, source| scope.template(source)).0)
+        let (node, first_read) = (node.filter(|node| node.text().is_some())?, self.reads.len());
+        let (template, _) = self.public(node, |scope, source| scope.template(source));
+        self.read_for(first_read, Purpose::Words);
+        Some(template)
     }
 
     /// A map has no order, so each name is compiled after those that it reads.
@@ -251,7 +294,9 @@ impl<'a> Reader<'_, 'a> {
                 self.scope.parameter(name);
                 continue;
             }
+            let first_read = self.reads.len();
             let ((slot, expr), source, secret_at) = self.compile(node, |scope, source| scope.binding(name, source));
+            self.read_for(first_read, Purpose::Binding(slot));
             self.secret_slots.extend(secret_at.map(|_| slot));
             bindings.push(Binding { name, slot, formula: Formula { expr, source, place: node.place } });
         }
@@ -269,7 +314,7 @@ impl<'a> Reader<'_, 'a> {
         match (stated.next(), stated.next()) {
             (Some((kind, test)), None) => Some(Rule {
                 kind,
-                formula: self.formula(test),
+                formula: self.condition(test),
                 reason: self.template(node.get("reason")),
                 feedback: self.template(node.get("feedback")),
             }),
@@ -285,7 +330,7 @@ impl<'a> Reader<'_, 'a> {
     fn unattended(&mut self, tool: Node<'_, 'a>, effect: Effect) -> Option<Rule<'a>> {
         let effect = tool.get("effect").filter(|_| effect == Effect::Destructive)?;
         let test = tool.get("unattended_if").unwrap_or(Node { value: Value::Bool(false), ..effect });
-        Some(Rule { kind: RuleKind::UnattendedIf, formula: self.formula(test), reason: None, feedback: None })
+        Some(Rule { kind: RuleKind::UnattendedIf, formula: self.condition(test), reason: None, feedback: None })
     }
 
     /// Its arguments are made when the call succeeds, from `args` and `result` alone.
@@ -308,7 +353,8 @@ impl<'a> Reader<'_, 'a> {
         let (result_slot, first_read) = (self.scope.parameter("result"), self.reads.len());
         let args = args.map(|args| args.members().map(|(name, value)| (name, self.public_formula(value))).collect());
         let known = [Origin::Variable(Variable::Args), Origin::Binding(result_slot)];
-        for reading in self.reads.iter().skip(first_read).filter(|reading| !known.contains(&reading.read.origin)) {
+        let is_known = |origin| known.contains(&origin) || matches!(origin, Origin::Fixed(_));
+        for reading in self.reads.iter().skip(first_read).filter(|reading| !is_known(reading.read.origin)) {
             node.document.note(reading.mistake(
                 reading.read.at,
                 "a compensation can read only `args` and `result`".into(),

@@ -3,7 +3,7 @@
 use crate::policy::Policy;
 use crate::protocol::{Caller, Choice, Code, Scenario, ScenarioStep, Settings, Task, Verdict};
 use crate::value::document::{Focus, Node};
-use crate::value::text::{Quoted, suggest};
+use crate::value::text::{Quoted, closest, suggest};
 use crate::value::{Value, json, time};
 
 const VERDICTS: [(&str, Verdict); 3] =
@@ -47,7 +47,24 @@ fn scenario(policy: &Policy, node: Node) -> Option<Scenario> {
         (text(node.need("label")), node.need("expected").and_then(|expected| expected.one_of(&VERDICTS)));
     let codes: Vec<_> = Code::ALL.iter().map(|code| (code.as_str(), *code)).collect();
     let calls = node.get("call").into_iter().chain(node.get("steps").into_iter().flat_map(Node::items));
-    let (task, steps): (_, Vec<_>) = (task(node), calls.map(step).collect());
+    let calls: Vec<_> = calls.collect();
+    if node.get("code").is_none() {
+        check_name(
+            node.get("agent"),
+            "agent",
+            &|name| policy.agent(name).is_some(),
+            &mut policy.agents.iter().map(|agent| agent.id),
+        );
+        for call in &calls {
+            check_name(
+                call.get("tool"),
+                "tool",
+                &|name| policy.tool(name).is_some(),
+                &mut policy.tools.iter().map(|tool| tool.name),
+            );
+        }
+    }
+    let (task, steps): (_, Vec<_>) = (task(node), calls.into_iter().map(step).collect());
     if [task.is_some(), node.get("call").is_some(), steps.len() > usize::from(node.get("call").is_some())]
         .iter()
         .filter(|has| **has)
@@ -73,6 +90,18 @@ fn scenario(policy: &Policy, node: Node) -> Option<Scenario> {
         task,
         steps,
     })
+}
+
+/// A misspelt name is rejected, so a scenario that expects REJECT would pass for the wrong reason.
+fn check_name(node: Option<Node>, what: &str, is_known: &dyn Fn(&str) -> bool, known: &mut dyn Iterator<Item = &str>) {
+    if let Some((node, name)) = node.and_then(|node| Some((node, node.value.as_str().filter(|name| !is_known(name))?)))
+    {
+        let help = closest(name, known).map_or_else(
+            || "if that is the point of the scenario, give its `code:`".into(),
+            |meant| format!("did you mean `{meant}`? If not, give the scenario's `code:`"),
+        );
+        node.complain(Focus::Value, format!("unknown {what} {}", Quoted(name)), help);
+    }
 }
 
 fn caller(policy: &Policy, node: Node) -> Option<Caller> {

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Bound, Check, Id, Object, Property, Schema, Subschema, Types, format};
+use super::{Bound, Check, Id, Object, Property, Schema, Subschema, Types, format, keywords};
+use crate::bounds::Budget;
 use crate::value::Value;
 use crate::value::document::{Focus, Node};
-use crate::value::pattern::Pattern;
-use crate::value::text::{Quoted, closest, suggest};
+use crate::value::pattern::{Dialect, Pattern};
+use crate::value::text::{Quoted, suggest};
 
 /// What becomes of a keyword that the kernel does not enforce.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,35 +18,27 @@ pub(crate) enum Strictness {
     Tool,
 }
 
-#[rustfmt::skip]
-const ENFORCED: [&str; 38] = [
-    "$ref", "type", "nullable", "enum", "const", "default", "minimum", "maximum", "exclusiveMinimum",
-    "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "pattern", "format", "items", "prefixItems",
-    "additionalItems", "minItems", "maxItems", "uniqueItems", "contains", "minContains", "maxContains", "properties",
-    "required", "patternProperties", "additionalProperties", "propertyNames", "minProperties", "maxProperties",
-    "dependentRequired", "dependentSchemas", "dependencies", "allOf", "anyOf", "oneOf", "not",
-];
-const CONDITIONAL: [&str; 3] = ["if", "then", "else"];
-/// These describe a value and promise no check.
-#[rustfmt::skip]
-const ANNOTATIONS: [&str; 18] = [
-    "$schema", "$id", "id", "$comment", "$defs", "definitions", "title", "description", "markdownDescription", "examples",
-    "example", "deprecated", "readOnly", "writeOnly", "discriminator", "contentEncoding", "contentMediaType", "enumNames",
-];
-
 impl<'a> Schema<'a> {
     pub(crate) fn compile(root: Node<'_, 'a>, strictness: Strictness) -> Self {
         let mut compiler =
             Compiler { root, strictness, nodes: Vec::new(), waiting: Vec::new(), targets: HashMap::new() };
         let root_id = compiler.add(root);
         compiler.targets.insert("#", root_id);
+        let mut defaults = Vec::new();
         // A queue, because a chain of references can be far longer than the stack is deep.
         while let Some((id, node)) = compiler.waiting.pop() {
             let subschema = compiler.subschema(node);
             compiler.nodes.splice(id..=id, [subschema]);
+            defaults.extend(node.get("default").map(|default| (id, default)));
         }
-        let mut schema = Self { nodes: compiler.nodes, has_defaults: false };
-        schema.keep_valid_defaults();
+        let (mut schema, mut budget) = (Self { nodes: compiler.nodes, has_defaults: false }, Budget::default());
+        for (id, default) in defaults {
+            // Tools often say `default: null` of a string, to mean that it may be left out.
+            if schema.drop_unfit_default(id, &mut budget) && !matches!(default.value, Value::Null) {
+                default.fail::<()>("the default does not fit its own schema", "correct it, or remove it");
+            }
+        }
+        schema.inherit_defaults();
         schema
     }
 }
@@ -77,20 +70,9 @@ impl<'d, 'a> Compiler<'d, 'a> {
         if let Value::Bool(passes) = node.value {
             return Subschema { types: if passes { Types::ANY } else { Types::NONE }, ..Subschema::default() };
         }
-        let known = ENFORCED.into_iter().chain(CONDITIONAL).chain(ANNOTATIONS);
-        for (key, member) in
-            node.members().filter(|(key, _)| !key.starts_with("x-") && !known.clone().any(|k| k == *key))
-        {
-            let help = closest(key, known.clone()).map_or_else(
-                || "argument names go under `properties`; other checks can be rules".into(),
-                |keyword| format!("did you mean `{keyword}`?"),
-            );
-            self.unenforced::<()>(
-                member,
-                Focus::Key,
-                format!("{} is not a keyword that dimgate enforces", Quoted(key)),
-                Some(help),
-            );
+        let mut types = types(node);
+        if self.strictness == Strictness::Policy {
+            keywords::check(node, types);
         }
         let mut checks = Vec::new();
         self.value_checks(node, &mut checks);
@@ -98,10 +80,15 @@ impl<'d, 'a> Compiler<'d, 'a> {
         self.member_checks(node, &mut checks);
         self.combinations(node, &mut checks);
         let (min_length, max_length) = counts(node, "minLength", "maxLength").unwrap_or((0, usize::MAX));
+        let range = node.value.get("format").and_then(Value::as_str).and_then(format::integer_range);
+        if range.is_some() {
+            types.0 &= !Types::FRACTION.0;
+        }
+        let (least, greatest) = range.unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
         Subschema {
-            types: types(node),
-            minimum: bound(node, "minimum", "exclusiveMinimum", 1.0),
-            maximum: bound(node, "maximum", "exclusiveMaximum", -1.0),
+            types,
+            minimum: bound(node, "minimum", "exclusiveMinimum", 1.0, least),
+            maximum: bound(node, "maximum", "exclusiveMaximum", -1.0, greatest),
             min_length,
             max_length,
             object: self.object(node),
@@ -111,7 +98,10 @@ impl<'d, 'a> Compiler<'d, 'a> {
     }
 
     fn pattern(&self, node: Node<'d, 'a>, focus: Focus<'a>, source: &str) -> Option<Pattern> {
-        Pattern::new(source).map_or_else(|message| self.unenforced(node, focus, message, None), Some)
+        node.document
+            .patterns
+            .compile(source, Dialect::JavaScript)
+            .map_or_else(|message| self.unenforced(node, focus, message, None), Some)
     }
 
     fn value_checks(&mut self, node: Node<'d, 'a>, checks: &mut Vec<Check<'a>>) {
@@ -124,29 +114,44 @@ impl<'d, 'a> Compiler<'d, 'a> {
             checks.extend(positive.or_else(|| step.expected("a number above 0", "")).map(Check::MultipleOf));
         }
         let pattern = node.get("pattern").and_then(|source| self.pattern(source, Focus::Value, source.text()?));
-        // zod spells each of its formats out as a pattern, which then says what is meant.
-        if let Some((format, name)) = node.get("format").and_then(|format| Some((format, format.text()?))) {
-            match format::find(name) {
-                Some(found) => checks.push(Check::Format(found)),
-                None if pattern.is_some() || format::DESCRIPTIVE.contains(&name) => {}
-                None => {
-                    let help = suggest(name, format::names()).or(Some("add a `pattern` that spells it out".into()));
-                    self.unenforced::<()>(
-                        format,
-                        Focus::Value,
-                        format!("the format {} is not enforced", Quoted(name)),
-                        help,
-                    );
-                }
-            }
-        }
+        checks.extend(self.format(node).map(Check::Format));
         checks.extend(pattern.map(Check::Pattern));
+        let is_json = node.value.get("contentMediaType").and_then(Value::as_str) == Some("application/json");
+        if is_json && node.value.get("contentEncoding").is_none() {
+            checks.extend(node.get("contentSchema").map(|schema| Check::Content(self.add(schema))));
+        } else {
+            self.needs(node, &["contentSchema"], "`contentMediaType: application/json`, unencoded");
+        }
+    }
+
+    fn format(&self, node: Node<'d, 'a>) -> Option<&'static format::Format> {
+        let format = node.get("format")?;
+        let name = format.text()?;
+        // zod puts a second pattern, and then the first too, under `allOf`.
+        let parts = node.value.get("allOf").and_then(Value::as_list).unwrap_or_default();
+        let mut patterns = parts.iter().chain([&node.value]).filter_map(|part| part.get("pattern")?.as_str());
+        let is_zods = format::is_zods(name) && patterns.clone().next().is_some();
+        if is_zods || format::DESCRIPTIVE.contains(&name) || format::integer_range(name).is_some() {
+            return None;
+        }
+        let Some(found) = format::find(name, self.strictness) else {
+            let help = suggest(name, format::names()).or(Some("spell it out as a `pattern` instead".into()));
+            return self.unenforced(format, Focus::Value, format!("the format {} is not enforced", Quoted(name)), help);
+        };
+        // A pattern that spells out the whole value says what is meant. One such as `@corp\.com$` only narrows.
+        let is_whole = |source: &str| source.starts_with('^') && !source.starts_with("^.") && source.ends_with('$');
+        (!patterns.any(|source| self.strictness == Strictness::Tool || is_whole(source))).then_some(found)
     }
 
     fn list_checks(&mut self, node: Node<'d, 'a>, checks: &mut Vec<Check<'a>>) {
         checks.extend(counts(node, "minItems", "maxItems").map(|(min, max)| Check::ItemCount(min, max)));
         let (prefix, rest) = match node.get("items") {
-            Some(tuple) if tuple.value.as_list().is_some() => (Some(tuple), node.get("additionalItems")),
+            Some(tuple) if tuple.value.as_list().is_some() => {
+                checks.extend(
+                    node.get("prefixItems").map(|list| Check::Items { prefix: self.add_all(list), rest: None }),
+                );
+                (Some(tuple), node.get("additionalItems"))
+            }
             rest => {
                 self.needs(node, &["additionalItems"], "`items` as a list");
                 (node.get("prefixItems"), rest)
@@ -213,7 +218,7 @@ impl<'d, 'a> Compiler<'d, 'a> {
         checks.extend(node.get("anyOf").map(|list| Check::AnyOf(self.add_all(list))));
         checks.extend(node.get("oneOf").map(|list| Check::OneOf(self.add_all(list))));
         checks.extend(node.get("not").map(|schema| Check::Not(self.add(schema))));
-        match CONDITIONAL.map(|keyword| node.get(keyword).map(|schema| self.add(schema))) {
+        match keywords::CONDITIONAL.map(|keyword| node.get(keyword).map(|schema| self.add(schema))) {
             [Some(condition), then, otherwise] => checks.push(Check::If { condition, then, otherwise }),
             _ => self.needs(node, &["then", "else"], "`if`"),
         }
@@ -256,7 +261,7 @@ fn counts(node: Node, min: &str, max: &str) -> Option<(usize, usize)> {
 }
 
 /// `inward` is the direction in which values pass. Draft 4 has a flag where later drafts have a number.
-fn bound(node: Node, inclusive: &str, exclusive: &str, inward: f64) -> Bound {
+fn bound(node: Node, inclusive: &str, exclusive: &str, inward: f64, outermost: f64) -> Bound {
     let inclusive = node.get(inclusive).and_then(Node::number);
     let exclusive = node.get(exclusive).and_then(|keyword| match keyword.value {
         Value::Bool(strict) => inclusive.filter(|_| strict),
@@ -264,6 +269,6 @@ fn bound(node: Node, inclusive: &str, exclusive: &str, inward: f64) -> Bound {
     });
     let strict =
         exclusive.map(|limit| Bound { limit, edge: if inward > 0.0 { limit.next_up() } else { limit.next_down() } });
-    let limit = inclusive.unwrap_or(-inward * f64::INFINITY);
+    let limit = inclusive.filter(|limit| limit * inward > outermost * inward).unwrap_or(outermost);
     strict.filter(|strict| strict.edge * inward > limit * inward).unwrap_or(Bound { limit, edge: limit })
 }

@@ -10,14 +10,39 @@ use crate::value::{Map, Value};
 const APPLICABLE: usize = 256;
 
 impl<'a> Schema<'a> {
-    /// Tools often say `default: null` of a string, to mean that it may be left out.
-    pub(super) fn keep_valid_defaults(&mut self) {
-        let mut budget = Budget::default();
-        for id in 0..self.nodes.len() {
-            let default = self.nodes.get(id).and_then(|node| node.default);
-            let default = default.filter(|default| self.admits_at(id, default, &mut budget));
-            self.has_defaults |= default.is_some();
-            self.nodes.iter_mut().skip(id).take(1).for_each(|node| node.default = default);
+    /// Drops the subschema's default if it does not fit there, and says whether it did.
+    pub(super) fn drop_unfit_default(&mut self, id: Id, budget: &mut Budget) -> bool {
+        let default = self.nodes.get(id).and_then(|node| node.default);
+        let unfit = default.is_some_and(|default| !self.admits_at(id, &default, budget) && !budget.is_spent());
+        if let Some(node) = self.nodes.get_mut(id).filter(|_| unfit) {
+            node.default = None;
+        }
+        unfit
+    }
+
+    /// Gives a subschema without a default the first among its references and choices.
+    pub(super) fn inherit_defaults(&mut self) {
+        self.has_defaults = self.nodes.iter().any(|node| node.default.is_some());
+        if !self.has_defaults {
+            return;
+        }
+        let mut seen_from = vec![Id::MAX; self.nodes.len()];
+        // From the end, because subschemas mostly refer to later ones, whose search is then done.
+        for start in (0..self.nodes.len()).rev() {
+            let (mut waiting, mut default) = (vec![start], None);
+            while let (None, Some(id)) = (default, waiting.pop()) {
+                let is_new = seen_from.get_mut(id).is_some_and(|from| std::mem::replace(from, start) != start);
+                let Some(node) = self.nodes.get(id).filter(|_| is_new) else { continue };
+                default = node.default;
+                for check in node.checks.iter().rev().filter(|_| id <= start) {
+                    match check {
+                        Check::Also(id) => waiting.push(*id),
+                        Check::AnyOf(choices) | Check::OneOf(choices) => waiting.extend(choices.iter().rev()),
+                        _ => {}
+                    }
+                }
+            }
+            self.nodes.get_mut(start).into_iter().for_each(|node| node.default = default);
         }
     }
 
@@ -44,6 +69,7 @@ impl<'a> Filler<'_, 'a> {
                 let mut admits = |id: &Id| self.schema.admits_at(*id, &value, self.budget);
                 let more = match check {
                     Check::Also(id) => Some(*id),
+                    Check::DependentSchema(key, id) => value.get(key).map(|_| *id),
                     Check::AnyOf(choices) | Check::OneOf(choices) => choices.iter().copied().find(admits),
                     Check::If { condition, then, otherwise } => *if admits(condition) { then } else { otherwise },
                     _ => None,
@@ -79,26 +105,23 @@ impl<'a> Filler<'_, 'a> {
         let mut changes = Vec::new();
         for property in objects.clone().flat_map(|object| &object.properties) {
             self.budget.spend(1).ok()?;
-            if let (None, Some(default)) = (value.get(property.name), property.schema.and_then(|id| self.default(id))) {
+            let default = property.schema.and_then(|id| self.schema.nodes.get(id)?.default);
+            if let (None, Some(default)) = (value.get(property.name), default) {
                 changes.push((property.name, default));
             }
         }
         for (key, member) in value.as_map()?.iter().chain(changes.clone()) {
-            let ids = objects
-                .clone()
-                .filter_map(|object| object.property(key).and_then(|found| found.schema).or(object.additional));
-            changes.extend(self.fill(ids.collect(), member, depth + 1).map(|member| (key, member)));
+            let mut ids = Vec::new();
+            for object in objects.clone().filter(|_| matches!(member, Value::Map(_) | Value::List(_))) {
+                let before = ids.len();
+                ids.extend(object.property(key).and_then(|found| found.schema));
+                for (pattern, id) in &object.patterns {
+                    ids.extend(pattern.is_match(key, self.budget).ok()?.then_some(*id));
+                }
+                ids.extend(object.additional.filter(|_| ids.len() == before));
+            }
+            changes.extend(self.fill(ids, member, depth + 1).map(|member| (key, member)));
         }
         (!changes.is_empty()).then_some(Value::Map(Map::merged(self.arena, value.as_map()?.iter().chain(changes))))
-    }
-
-    /// A property's own default, or that of the definition which it refers to.
-    fn default(&self, id: Id) -> Option<Value<'a>> {
-        let node = self.schema.nodes.get(id)?;
-        node.default.or_else(|| {
-            node.checks
-                .iter()
-                .find_map(|check| if let Check::Also(id) = check { self.schema.nodes.get(*id)?.default } else { None })
-        })
     }
 }

@@ -2,20 +2,23 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 
+use super::Strictness;
 use crate::value::time;
 
 #[derive(Debug)]
 pub(super) struct Format {
     pub(super) name: &'static str,
     pub(super) admits: fn(&str) -> bool,
+    /// Follows the name in a complaint.
+    pub(super) hint: &'static str,
 }
 
 const fn format(name: &'static str, admits: fn(&str) -> bool) -> Format {
-    Format { name, admits }
+    Format { name, admits, hint: "" }
 }
 
-static FORMATS: [Format; 21] = [
-    format("date-time", is_date_time),
+static FORMATS: [Format; 34] = [
+    Format { hint: " with an offset, such as 2027-01-02T10:00:00Z", ..format("date-time", is_date_time) },
     format("date", |text| has_shape(text, "0000-00-00") && text.parse::<jiff::civil::Date>().is_ok()),
     // RFC 3339 wants an offset, but pydantic and zod 3 write `time` for times that have none.
     format("time", |text| ["", "Z"].iter().any(|offset| is_date_time(&format!("2000-01-01T{text}{offset}")))),
@@ -25,6 +28,13 @@ static FORMATS: [Format; 21] = [
     format("ipv4", |text| text.parse::<Ipv4Addr>().is_ok()),
     format("ipv6", |text| text.parse::<Ipv6Addr>().is_ok()),
     format("ipvanyaddress", |text| text.parse::<std::net::IpAddr>().is_ok()),
+    format("ipv4network", |text| is_network(text, Some(32))),
+    format("ipv6network", |text| is_network(text, Some(128))),
+    format("ipvanynetwork", |text| is_network(text, None)),
+    format("ipv4interface", |text| is_network(text, Some(32))),
+    format("ipv6interface", |text| is_network(text, Some(128))),
+    format("ipvanyinterface", |text| is_network(text, None)),
+    format("multi-host-uri", is_uri),
     format("uri", is_uri),
     format("url", is_uri),
     format("iri", is_uri),
@@ -35,34 +45,56 @@ static FORMATS: [Format; 21] = [
     format("uuid4", |text| is_uuid_of(text, b'4')),
     format("uuid5", |text| is_uuid_of(text, b'5')),
     format("uuid7", |text| is_uuid_of(text, b'7')),
+    format("uuid6", |text| is_uuid_of(text, b'6')),
+    format("uuid8", |text| is_uuid_of(text, b'8')),
+    format("base64", |text| text.len() % 4 == 0 && is_base64(text, b"+/")),
+    format("base64url", |text| is_base64(text, b"-_")),
+    format("regex", |text| fancy_regex::Expr::parse_tree(text).is_ok()),
+    format("fraction", is_fraction),
     format("json-pointer", |text| text.is_empty() || text.starts_with('/')),
     format("jwt", |text| {
         text.split('.').count() == 3 && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
     }),
 ];
 
+/// In a tool's own schema these need no seconds and no offset, since pydantic and zod take such values.
+static LOCAL_TIMES: [Format; 2] =
+    [format("date-time", is_local_time), format("time", |text| is_local_time(&format!("2000-01-01T{text}")))];
+
 /// These say how a value is stored or shown, and admit any.
-pub(super) const DESCRIPTIVE: [&str; 16] = [
-    "int32",
-    "int64",
-    "uint",
-    "uint8",
-    "uint16",
-    "uint32",
-    "uint64",
-    "float",
-    "double",
-    "byte",
-    "binary",
-    "password",
-    "path",
-    "file-path",
-    "directory-path",
-    "json-string",
+pub(super) const DESCRIPTIVE: [&str; 9] =
+    ["float", "double", "byte", "binary", "password", "path", "file-path", "directory-path", "json-string"];
+
+/// zod's names for the checks that it spells out as patterns.
+#[rustfmt::skip]
+const ZOD: [&str; 23] = [
+    "cidrv4", "cidrv6", "credit_card", "cuid", "cuid2", "currency_code", "datetime", "e164", "emoji", "ends_with", "guid",
+    "hex", "iban", "includes", "ksuid", "lowercase", "mac", "nanoid", "regex", "starts_with", "ulid", "uppercase",
+    "xid",
 ];
 
-pub(super) fn find(name: &str) -> Option<&'static Format> {
-    FORMATS.iter().find(|format| format.name == name)
+pub(super) fn is_zods(name: &str) -> bool {
+    let is_hash = |(hash, encoding): (&str, &str)| {
+        (hash == "md5" || hash.starts_with("sha")) && ["hex", "base64", "base64url"].contains(&encoding)
+    };
+    ZOD.contains(&name) || name.split_once('_').is_some_and(is_hash)
+}
+
+pub(super) fn find(name: &str, strictness: Strictness) -> Option<&'static Format> {
+    let lenient = LOCAL_TIMES.iter().filter(|_| strictness == Strictness::Tool);
+    lenient.chain(&FORMATS).find(|format| format.name == name)
+}
+
+/// The least and the greatest value of a format such as `uint8`.
+pub(super) fn integer_range(name: &str) -> Option<(f64, f64)> {
+    let count = match name.strip_prefix('u').unwrap_or(name).strip_prefix("int")? {
+        "8" => 256.0,
+        "16" => 65_536.0,
+        "32" => 4_294_967_296.0,
+        "" | "64" | "128" => f64::INFINITY,
+        _ => return None,
+    };
+    Some(if name.starts_with('u') { (0.0, count - 1.0) } else { (-count / 2.0, count / 2.0 - 1.0) })
 }
 
 pub(super) fn names<'a>() -> impl Iterator<Item = &'a str> + Clone {
@@ -87,6 +119,34 @@ fn is_date_time(text: &str) -> bool {
     has_shape(start, "0000-00-00T00:00:00")
         && ["Z", "+00:00", "-00:00"].iter().any(|shape| has_shape(offset, shape))
         && time::parse_timestamp(text).is_some()
+}
+
+fn is_local_time(text: &str) -> bool {
+    text.get(..16).is_some_and(|start| has_shape(start, "0000-00-00T00:00"))
+        && jiff::fmt::temporal::Pieces::parse(text).is_ok()
+}
+
+/// An address of so many `bits`, and perhaps the length of a prefix or a mask.
+fn is_network(text: &str, bits: Option<usize>) -> bool {
+    let (address, prefix) = text.split_once('/').unwrap_or((text, "0"));
+    let Ok(address) = address.parse::<std::net::IpAddr>() else { return false };
+    let own = if address.is_ipv4() { 32 } else { 128 };
+    let is_length = !prefix.starts_with('+') && prefix.parse::<usize>().is_ok_and(|length| length <= own);
+    bits.is_none_or(|bits| bits == own) && (is_length || (own == 32 && prefix.parse::<Ipv4Addr>().is_ok()))
+}
+
+fn is_base64(text: &str, symbols: &[u8]) -> bool {
+    let digits = text.trim_end_matches('=');
+    text.len() - digits.len() <= 2
+        && digits.len() % 4 != 1
+        && digits.bytes().all(|byte| byte.is_ascii_alphanumeric() || symbols.contains(&byte))
+}
+
+fn is_fraction(text: &str) -> bool {
+    let (above, below) = text.split_once('/').unwrap_or((text, "1"));
+    above.parse::<f64>().is_ok_and(f64::is_finite)
+        && below.bytes().all(|byte| byte.is_ascii_digit())
+        && below.bytes().any(|byte| byte != b'0')
 }
 
 fn is_uuid(text: &str) -> bool {

@@ -3,6 +3,8 @@
 mod compile;
 mod defaults;
 mod format;
+mod keywords;
+mod possible;
 mod shape;
 mod tool;
 mod validate;
@@ -66,6 +68,8 @@ enum Check<'a> {
     MultipleOf(f64),
     Pattern(Pattern),
     Format(&'static Format),
+    /// The text is JSON that fits this subschema.
+    Content(Id),
     Items {
         prefix: Vec<Id>,
         rest: Option<Id>,

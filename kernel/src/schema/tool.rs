@@ -19,7 +19,7 @@ impl ToolSchema {
     /// What the kernel cannot read of it is left to the tool, which checks its own arguments.
     pub(crate) fn compile(text: &str) -> Result<Self, Failure> {
         Self::try_new(Bump::new(), |arena| match json::parse(&mut Builder::for_policy(arena), text) {
-            Ok(schema) => Ok(Schema::compile(Document::new(arena).root(schema), Strictness::Tool)),
+            Ok(schema) => Ok(Schema::compile(Document::lenient(arena).root(schema), Strictness::Tool)),
             Err(flaw) => Err(Failure::new(
                 FailureCode::BadRequest,
                 format!("the tool's schema cannot be read: {}", flaw.message()),

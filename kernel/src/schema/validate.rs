@@ -33,20 +33,21 @@ impl Display for Violation<'_> {
 
 impl<'a> Schema<'a> {
     /// False, too, when the budget runs out.
-    #[inline(always)]
+    #[inline(never)]
     pub(crate) fn admits(&self, value: &Value<'a>, budget: &mut Budget) -> bool {
-        self.admits_at(0, value, budget)
+        Validator { nodes: &self.nodes, budget, depth: 0, ordered: false, violation: None }.node(0, value).is_some()
+            && !budget.is_spent()
     }
 
-    #[inline(never)]
     pub(super) fn admits_at(&self, id: Id, value: &Value<'a>, budget: &mut Budget) -> bool {
-        Validator { nodes: &self.nodes, budget, depth: 0, violation: None }.node(id, value).is_some()
-            && !budget.is_spent()
+        Validator { nodes: &self.nodes, budget, depth: 0, ordered: true, violation: None }.passes(id, value)
+            == Some(true)
     }
 
     pub(crate) fn violation(&self, value: Value<'a>) -> Violation<'a> {
         let mut violation = Violation::default();
-        Validator { nodes: &self.nodes, budget: &mut Budget::default(), depth: 0, violation: Some(&mut violation) }
+        let budget = &mut Budget::default();
+        Validator { nodes: &self.nodes, budget, depth: 0, ordered: true, violation: Some(&mut violation) }
             .nested(0, &value);
         violation
     }
@@ -59,6 +60,9 @@ struct Validator<'v, 'a> {
     nodes: &'v [Subschema<'a>],
     budget: &'v mut Budget,
     depth: usize,
+    /// Set where it matters which failure comes first: for a complaint, and in a subschema that is only
+    /// tried, whose cost counts toward the verdict. Neither may depend on the host's order of keys.
+    ordered: bool,
     violation: Option<&'v mut Violation<'a>>,
 }
 
@@ -108,10 +112,7 @@ impl<'v, 'a> Validator<'v, 'a> {
             Value::Map(ref map) => {
                 self.require(node.types.has(Types::OBJECT), wrong_type)?;
                 match &node.object {
-                    // Which complaint comes first must not depend on the host's order of keys.
-                    Some(object) if self.violation.is_some() => {
-                        self.object(object, map, &map.iter().collect::<Vec<_>>())?
-                    }
+                    Some(object) if self.ordered => self.object_in_order(object, map)?,
                     Some(object) => self.object(object, map, map.in_any_order())?,
                     None => {}
                 }
@@ -162,6 +163,18 @@ impl<'v, 'a> Validator<'v, 'a> {
         Some(())
     }
 
+    /// Scalars and required keys come before containers, so that a union's tag rules out a form before
+    /// anything recurses into it.
+    #[inline(never)]
+    fn object_in_order(&mut self, object: &Object<'a>, map: &Map<'a>) -> Checked {
+        let (containers, mut entries): (Vec<_>, Vec<_>) =
+            map.iter().partition(|(_, value)| matches!(value, Value::Map(_) | Value::List(_)));
+        if object.properties.iter().all(|property| !property.required || map.get(property.name).is_some()) {
+            entries.extend(containers);
+        }
+        self.object(object, map, &entries)
+    }
+
     fn missing(&mut self, key: &'a str) -> Checked {
         self.fail(|| "is required".into()).or_else(|| self.failed_at(Step::Key(key)))
     }
@@ -190,9 +203,9 @@ impl<'v, 'a> Validator<'v, 'a> {
 
     /// Tries a subschema without complaining. Running out of steps is no answer, lest `not` invert it.
     fn passes(&mut self, id: Id, value: &Value<'a>) -> Option<bool> {
-        let violation = self.violation.take();
+        let (violation, ordered) = (self.violation.take(), std::mem::replace(&mut self.ordered, true));
         let passed = self.nested(id, value).is_some();
-        self.violation = violation;
+        (self.violation, self.ordered) = (violation, ordered);
         (!self.budget.is_spent()).then_some(passed)
     }
 
@@ -212,11 +225,24 @@ impl<'v, 'a> Validator<'v, 'a> {
             }),
             (Check::Pattern(pattern), Value::String(text)) => {
                 let matches = pattern.is_match(text, self.budget).ok()?;
-                self.require(matches, || format!("must match {}", Quoted(&pattern.source)))
+                self.require(matches, || format!("must match {}", Quoted(pattern.source())))
             }
             (Check::Format(format), Value::String(text)) => {
                 self.budget.spend(text.len() / 4).ok()?;
-                self.require((format.admits)(text), || format!("must be a valid {}", format.name))
+                self.require((format.admits)(text), || format!("must be a valid {}{}", format.name, format.hint))
+            }
+            (Check::Content(id), Value::String(text)) => {
+                self.budget.spend(text.len()).ok()?;
+                let arena = bumpalo::Bump::new();
+                let mut inner = Validator {
+                    nodes: self.nodes,
+                    budget: self.budget,
+                    depth: self.depth,
+                    ordered: true,
+                    violation: None,
+                };
+                let fits = json::data(&arena, text).map_or(Some(false), |content| inner.passes(*id, &content))?;
+                self.require(fits, || "must hold JSON that fits its `contentSchema`".into())
             }
             (Check::Items { prefix, rest }, Value::List(items)) => {
                 let schemas = prefix.iter().chain(rest.iter().cycle());

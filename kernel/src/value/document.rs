@@ -9,19 +9,20 @@ use std::fmt::{self, Display};
 use bumpalo::Bump;
 
 use super::locate::Layout;
+use super::pattern::Patterns;
 use super::text::{Plain, Quoted, suggest};
 use super::{Flaw, MAX_EXACT, Map, Value, time};
 use crate::bounds;
 use crate::protocol::Problem;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Step<'a> {
     Key(&'a str),
     Item(usize),
 }
 
 /// The way from the top of a document to a value.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Place<'a>(Option<&'a (Place<'a>, Step<'a>)>);
 
 impl<'a> Place<'a> {
@@ -47,7 +48,7 @@ impl Display for Place<'_> {
 }
 
 /// The part of a member that a mistake points at.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Focus<'a> {
     Key,
     Value,
@@ -55,7 +56,7 @@ pub(crate) enum Focus<'a> {
     Inside(&'a str, usize),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Mistake<'a> {
     pub(crate) place: Place<'a>,
     pub(crate) focus: Focus<'a>,
@@ -67,10 +68,12 @@ pub(crate) struct Mistake<'a> {
 pub(crate) fn report(text: &str, mistakes: Vec<Mistake>, mut problems: Vec<Problem>) -> Vec<Problem> {
     if !mistakes.is_empty() {
         let layout = Layout::of(text);
-        problems.extend(mistakes.into_iter().take(bounds::PROBLEMS).map(|Mistake { place, focus, message, help }| {
-            let (line, column) = layout.find(place, focus).unzip();
-            Problem { message, help, path: Some(place.to_string()).filter(|path| !path.is_empty()), line, column }
-        }));
+        problems.extend(mistakes.into_iter().take(bounds::PROBLEMS + 1).map(
+            |Mistake { place, focus, message, help }| {
+                let (line, column) = layout.find(place, focus).unzip();
+                Problem { message, help, path: Some(place.to_string()).filter(|path| !path.is_empty()), line, column }
+            },
+        ));
     }
     problems.sort_by_key(|problem| (problem.line, problem.column));
     problems.dedup();
@@ -80,12 +83,24 @@ pub(crate) fn report(text: &str, mistakes: Vec<Mistake>, mut problems: Vec<Probl
 /// Gathers the mistakes in one document.
 pub(crate) struct Document<'a> {
     pub(crate) arena: &'a Bump,
-    mistakes: RefCell<Vec<Mistake<'a>>>,
+    pub(crate) patterns: Patterns,
+    /// `None` if nobody is told of them.
+    mistakes: Option<RefCell<Vec<Mistake<'a>>>>,
 }
 
 impl<'a> Document<'a> {
     pub(crate) fn new(arena: &'a Bump) -> Self {
-        Self { arena, mistakes: RefCell::default() }
+        Self { mistakes: Some(RefCell::default()), ..Self::lenient(arena) }
+    }
+
+    /// One that is read to its end, however many mistakes it has.
+    pub(crate) fn lenient(arena: &'a Bump) -> Self {
+        Self { arena, patterns: Patterns::default(), mistakes: None }
+    }
+
+    /// Whether it has more mistakes than are reported. Reading then stops, since suggestions are slow.
+    pub(crate) fn is_full(&self) -> bool {
+        self.mistakes.as_ref().is_some_and(|mistakes| mistakes.borrow().len() > bounds::PROBLEMS)
     }
 
     pub(crate) fn root(&self, value: Value<'a>) -> Node<'_, 'a> {
@@ -93,11 +108,15 @@ impl<'a> Document<'a> {
     }
 
     pub(crate) fn note(&self, mistake: Mistake<'a>) {
-        self.mistakes.borrow_mut().push(mistake);
+        // A limit is read once for each of its tools.
+        if let Some(mistakes) = self.mistakes.as_ref().filter(|all| !self.is_full() && !all.borrow().contains(&mistake))
+        {
+            mistakes.borrow_mut().push(mistake);
+        }
     }
 
     pub(crate) fn into_mistakes(self) -> Vec<Mistake<'a>> {
-        self.mistakes.into_inner()
+        self.mistakes.unwrap_or_default().into_inner()
     }
 }
 
@@ -129,6 +148,9 @@ impl<'d, 'a> Node<'d, 'a> {
         let found = match self.value {
             Value::Null => "nothing".into(),
             Value::List(_) | Value::Map(_) => self.value.kind().into(),
+            Value::String(text) if text.parse::<f64>().is_ok() || text.parse::<bool>().is_ok() => {
+                format!("the text {}", Quoted(text))
+            }
             scalar => Quoted(Plain(scalar)).to_string(),
         };
         let name = match self.place.0 {
@@ -158,13 +180,16 @@ impl<'d, 'a> Node<'d, 'a> {
     }
 
     pub(crate) fn members(self) -> impl Iterator<Item = (&'a str, Self)> {
-        self.map().iter().map(move |(key, value)| (key, self.child(Step::Key(key), value)))
+        self.map()
+            .iter()
+            .take_while(move |_| !self.document.is_full())
+            .map(move |(key, value)| (key, self.child(Step::Key(key), value)))
     }
 
     /// Holds this to be a map with no keys but the `known` ones.
     pub(crate) fn with_keys(self, known: &[&str]) -> Self {
         let map = self.map();
-        for (key, value) in map.iter().filter(|(key, _)| !known.contains(key)) {
+        for (key, value) in map.iter().filter(|(key, _)| !known.contains(key) && !self.document.is_full()) {
             let help = suggest(key, known.iter().copied());
             self.child(Step::Key(key), value).complain(Focus::Key, format!("unknown key {}", Quoted(key)), help);
         }
@@ -173,7 +198,7 @@ impl<'d, 'a> Node<'d, 'a> {
 
     pub(crate) fn items(self) -> impl Iterator<Item = Self> {
         let items = self.value.as_list().or_else(|| self.expected("a list", "write `[a, b]`, or `[]` for none"));
-        let items = items.unwrap_or_default().iter().enumerate();
+        let items = items.unwrap_or_default().iter().enumerate().take_while(move |_| !self.document.is_full());
         items.map(move |(index, item)| self.child(Step::Item(index), *item))
     }
 

@@ -1,59 +1,115 @@
 //! Regular expressions, for `matches` in rules and `pattern` in schemas.
 
-use fancy_regex::{Regex, RegexBuilder};
+mod translate;
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use fancy_regex::{CompileError, Error, RegexBuilder};
+use regex_automata::meta;
 
 use crate::bounds::{Budget, OutOfSteps};
+use translate::translate;
 
-/// Only look-around and back-references backtrack; zod and pydantic emit the first.
-const BACKTRACKS: usize = 100_000;
+/// The engine does not say how often it backtracked, so a search is tried under each of these limits in
+/// turn, and pays for the limit.
+const BACKTRACKS: [usize; 3] = [64, 2500, 100_000];
+
+const ASCII_BOUNDARIES: [&str; 2] = [r"(?-u:\b)", r"(?-u:\B)"];
+/// The backtracking engine has no ASCII mode.
+const SPELT_BOUNDARIES: [&str; 2] = [
+    "(?:(?<=[[:word:]])(?![[:word:]])|(?<![[:word:]])(?=[[:word:]]))",
+    "(?:(?<=[[:word:]])(?=[[:word:]])|(?<![[:word:]])(?![[:word:]]))",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Dialect {
+    /// CEL's, which always runs in linear time.
+    Re2,
+    /// JSON Schema's. zod and pydantic emit look-ahead.
+    JavaScript,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Pattern(Arc<Compiled>);
 
 #[derive(Debug)]
-pub(crate) struct Pattern {
-    regex: Regex,
-    pub(crate) source: String,
+struct Compiled {
+    source: String,
+    dialect: Dialect,
+    engine: Engine,
+}
+
+#[derive(Debug)]
+enum Engine {
+    Linear(meta::Regex),
+    /// One for each of `BACKTRACKS`.
+    Backtracking(Vec<fancy_regex::Regex>),
+}
+
+/// The patterns of one document. Each is compiled once, since it can take megabytes.
+#[derive(Default)]
+pub(crate) struct Patterns(RefCell<Vec<Pattern>>);
+
+impl Patterns {
+    pub(crate) fn compile(&self, source: &str, dialect: Dialect) -> Result<Pattern, String> {
+        let mut known = self.0.borrow_mut();
+        if let Some(found) = known.iter().find(|known| known.0.dialect == dialect && known.source() == source) {
+            return Ok(found.clone());
+        }
+        let engine = Engine::new(source, dialect).map_err(|cause| format!("the pattern does not compile: {cause}"))?;
+        let pattern = Pattern(Arc::new(Compiled { source: source.into(), dialect, engine }));
+        known.push(pattern.clone());
+        Ok(pattern)
+    }
+}
+
+impl Engine {
+    fn new(source: &str, dialect: Dialect) -> Result<Self, String> {
+        match meta::Regex::new(&translate(source, dialect, ASCII_BOUNDARIES)) {
+            Ok(regex) => return Ok(Self::Linear(regex)),
+            Err(error) if dialect == Dialect::Re2 || error.syntax_error().is_none() => return Err(cause(&error)),
+            Err(_) => {}
+        }
+        let (mut builder, mut tries) = (RegexBuilder::new(&translate(source, dialect, SPELT_BOUNDARIES)), Vec::new());
+        for limit in BACKTRACKS {
+            tries.push(builder.backtrack_limit(limit).build().map_err(|error| match &error {
+                Error::ParseError(_, cause) => cause.to_string(),
+                Error::CompileError(inner) if let CompileError::InnerError(inner) = &**inner => cause(inner),
+                _ => error.to_string(),
+            })?);
+        }
+        Ok(Self::Backtracking(tries))
+    }
+}
+
+/// A syntax error first draws the translated pattern, which its author never wrote.
+fn cause(error: &meta::BuildError) -> String {
+    let Some(drawn) = error.syntax_error().map(ToString::to_string) else {
+        return "it is too large; repeat less, and bound the length apart from it".into();
+    };
+    drawn.lines().last().unwrap_or_default().trim_start_matches("error: ").into()
 }
 
 impl Pattern {
-    pub(crate) fn new(source: &str) -> Result<Self, String> {
-        let built = RegexBuilder::new(&with_ascii_classes(source)).backtrack_limit(BACKTRACKS).build();
-        let regex = built.map_err(|error| format!("the pattern does not compile: {error}").replace('\n', " "))?;
-        Ok(Self { regex, source: source.into() })
+    pub(crate) fn source(&self) -> &str {
+        &self.0.source
     }
 
     pub(crate) fn is_match(&self, text: &str, budget: &mut Budget) -> Result<bool, OutOfSteps> {
         budget.spend(8 + text.len() / 4)?;
-        self.regex.is_match(text).or_else(|_| budget.spend(usize::MAX).map(|()| false))
-    }
-}
-
-/// In JavaScript and RE2 `\d` and `\w` are ASCII, and `[` inside a class is a plain character. Rust's
-/// `\d` would let `^\d+$` pass digits of any script.
-fn with_ascii_classes(source: &str) -> String {
-    let (mut out, mut in_class) = (String::new(), false);
-    let mut letters = source.chars();
-    while let Some(letter) = letters.next() {
-        match letter {
-            '\\' => match letters.next() {
-                Some('d') => out.push_str("[0-9]"),
-                Some('D') => out.push_str("[^0-9]"),
-                Some('w') => out.push_str("[0-9A-Za-z_]"),
-                Some('W') => out.push_str("[^0-9A-Za-z_]"),
-                Some(plain @ ('<' | '>')) => out.push(plain),
-                other => out.extend(std::iter::once('\\').chain(other)),
-            },
-            '[' if in_class => match letters.as_str().strip_prefix(':').and_then(|rest| rest.split_once(":]")) {
-                Some((posix_class, rest)) => {
-                    out.extend(["[:", posix_class, ":]"]);
-                    letters = rest.chars();
-                }
-                None => out.push_str("\\["),
-            },
-            '&' | '~' if in_class => out.extend(['\\', letter]),
-            _ => {
-                in_class = letter == '[' || (in_class && letter != ']');
-                out.push(letter);
+        let tries = match &self.0.engine {
+            Engine::Linear(regex) => return Ok(regex.is_match(text)),
+            Engine::Backtracking(tries) => tries,
+        };
+        // Look-around may scan the text from each of its positions, and again after each backtrack.
+        budget.scan(text.len().saturating_mul(text.len()))?;
+        for (regex, limit) in tries.iter().zip(BACKTRACKS) {
+            budget.spend(limit.saturating_mul(1 + text.len() / 64))?;
+            if let Ok(matches) = regex.is_match(text) {
+                return Ok(matches);
             }
         }
+        budget.spend(usize::MAX).map(|()| false)
     }
-    out
 }

@@ -99,6 +99,23 @@ pub(crate) fn closest<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) 
     scored.min().filter(|(distance, _)| *distance <= slack).map(|(_, known)| known)
 }
 
+/// Whether so many slips of a finger turn one name into the other, whatever their case.
+pub(crate) fn is_within(slips: usize, mut a: &[u8], mut b: &[u8]) -> bool {
+    while let ([x, a_rest @ ..], [y, b_rest @ ..]) = (a, b) {
+        if !x.eq_ignore_ascii_case(y) {
+            let Some(left) = slips.checked_sub(1).filter(|_| a.len().abs_diff(b.len()) <= slips) else { return false };
+            let swapped =
+                matches!((a_rest, b_rest), ([p, a @ ..], [q, b @ ..]) if p == y && q == x && is_within(left, a, b));
+            return swapped
+                || is_within(left, a_rest, b_rest)
+                || is_within(left, a, b_rest)
+                || is_within(left, a_rest, b);
+        }
+        (a, b) = (a_rest, b_rest);
+    }
+    a.len() + b.len() <= slips
+}
+
 /// Advice for an unknown name: the closest known one, or else what there is to choose from.
 pub(crate) fn suggest<'k>(name: &str, known: impl IntoIterator<Item = &'k str> + Clone) -> Option<String> {
     const LISTED: usize = 16;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use granit_parser::{Event, Marker, Parser, ScalarStyle, Span, StrInput, Tag};
 
 use super::text::Quoted;
-use super::{Builder, Flaw, Map, Value, json};
+use super::{Builder, Entry, Flaw, Map, Value, json};
 use crate::bounds;
 use crate::protocol::Problem;
 
@@ -15,13 +15,34 @@ pub(crate) fn parse<'a>(builder: &mut Builder<'a>, text: &str, problems: &mut Ve
         problems.push(Problem::new(too_large()));
         return None;
     }
-    // The JSON reader is several times faster; where it fails, this one knows the place.
-    if let Ok(value) = json::parse(builder, text.trim_start_matches('\u{feff}')) {
-        return Some(value);
+    // The JSON reader is several times faster. YAML would take broken JSON, such as `ture`, for text.
+    let unmarked = text.trim_start_matches('\u{feff}');
+    let is_json = unmarked.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
+    match json::parse(builder, unmarked) {
+        Ok(value) => return Some(value),
+        Err(flaw) if is_json && let Some(problem) = broken_json(unmarked, flaw.message()) => {
+            problems.push(problem);
+            return None;
+        }
+        Err(_) => {}
     }
     let mut reader =
         Reader { text, events: Parser::new_from_str(text), builder, problems, anchors: Vec::new(), size: 0 };
     reader.document().map_err(|problem| reader.problems.push(*problem)).ok()
+}
+
+/// `None` for a flaw without a place, such as a duplicate key, which the YAML reader finds again.
+fn broken_json(text: &str, message: &str) -> Option<Problem> {
+    let (message, place) = message.strip_prefix("not valid JSON: ")?.rsplit_once(" at line ")?;
+    let (line, bytes) = place.split_once(" column ")?;
+    let (line, bytes): (usize, usize) = (line.parse().ok()?, bytes.parse().ok()?);
+    let letters = text.lines().nth(line.saturating_sub(1)).unwrap_or_default().char_indices();
+    Some(Problem {
+        line: Some(line),
+        column: Some(letters.take_while(|(at, _)| *at < bytes).count().max(1)),
+        help: Some("a file that starts with `{\"` is read as strict JSON".into()),
+        ..Problem::new(format!("not valid JSON: {message}"))
+    })
 }
 
 const NO_BREAK_SPACE: &str = "a no-break space (U+00A0) stands here; type a plain space in its place";
@@ -89,7 +110,7 @@ impl<'t, 'a> Reader<'_, 't, 'a> {
     }
 
     fn note(&mut self, problem: Problem) {
-        if self.problems.len() < bounds::PROBLEMS {
+        if self.problems.len() <= bounds::PROBLEMS {
             self.problems.push(problem);
         }
     }
@@ -156,6 +177,9 @@ impl<'t, 'a> Reader<'_, 't, 'a> {
             if key.starts_with('\u{a0}') && matches!(style, ScalarStyle::Plain { .. }) {
                 return Err(problem(key_span.start, "YAML does not read this as indentation", NO_BREAK_SPACE));
             }
+            if matches!(style, ScalarStyle::Plain { .. }) {
+                self.check_start(key, key_span);
+            }
             let (event, span) = self.next()?;
             let member = self.node(event, span, depth + 1)?;
             height = height.max(member.height);
@@ -165,10 +189,10 @@ impl<'t, 'a> Reader<'_, 't, 'a> {
                 }
             } else {
                 self.builder.open.push((key, member.value));
-                key_places.push((key, key_span.start));
+                key_places.push(((key, member.value), key_span.start));
             }
         }
-        let mut map = self.builder.close_map(start).map_err(|_| self.duplicates(&key_places))?;
+        let mut map = self.builder.close_map(start).unwrap_or_else(|_| self.without_duplicates(&key_places));
         if !inherited.is_empty() {
             map = Map::merged(self.builder.arena, inherited.into_iter().rev().chain([map]).flat_map(Map::iter));
         }
@@ -179,18 +203,36 @@ impl<'t, 'a> Reader<'_, 't, 'a> {
         Ok(Some(self.next()?).filter(|(event, _)| event.is_node()))
     }
 
-    fn duplicates(&mut self, keys: &[(&str, Marker)]) -> Box<Problem> {
-        let mut seen = HashSet::new();
-        let help = "keep one of the two, or merge them";
-        let mut repeats = keys.iter().filter(|(key, _)| !seen.insert(*key));
-        let report = |&(key, at): &(&str, Marker)| problem(at, Flaw::duplicate(key).message(), help);
-        let first = repeats.next().map_or_else(|| Box::new(Problem::new(help)), report);
-        repeats.for_each(|repeat| self.note(*report(repeat)));
-        first
+    /// Notes each repeated key and keeps the first, so that the file's other mistakes are found too.
+    fn without_duplicates(&mut self, members: &[(Entry<'a>, Marker)]) -> Map<'a> {
+        let (mut seen, mut kept) = (HashSet::new(), Vec::new());
+        for &(entry, at) in members {
+            if seen.insert(entry.0) {
+                kept.push(entry);
+            } else {
+                self.note(*problem(at, Flaw::duplicate(entry.0).message(), "keep one of the two, or merge them"));
+            }
+        }
+        Map::merged(self.builder.arena, kept)
+    }
+
+    /// Word processors put in characters that look like syntax, and that YAML reads as part of the text.
+    fn check_start(&mut self, unquoted: &str, span: Span) {
+        let help = match unquoted.chars().next() {
+            Some('\u{a0}') => NO_BREAK_SPACE,
+            Some('‘'..='‟') => "type straight quotes in place of the curly ones, or around them",
+            _ => return,
+        };
+        self.note(*problem(
+            span.start,
+            format!("the first character of {} is part of the text", Quoted(unquoted)),
+            help,
+        ));
     }
 
     /// What an unquoted scalar means, unless it is text.
     fn typed(&mut self, text: &str, span: Span) -> Option<Value<'a>> {
+        self.check_start(text, span);
         let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
         let number = match text {
             "" | "~" | "null" | "Null" | "NULL" => return Some(Value::Null),
@@ -202,7 +244,8 @@ impl<'t, 'a> Reader<'_, 't, 'a> {
             _ => return None,
         };
         let padded = matches!(unsigned.as_bytes(), [b'0', b'0'..=b'9', ..]);
-        if padded || !number.is_finite() {
+        let dialled = text.starts_with('+') && unsigned.bytes().all(|byte| byte.is_ascii_digit());
+        if padded || dialled || !number.is_finite() {
             let message = format!("{} could be a number or text", Quoted(text));
             self.note(*problem(span.start, message, "quote it if it is text, or write a plain number"));
             return None;

@@ -196,3 +196,29 @@ fn damaged_requests_are_never_accepted() {
         assert_eq!((decision.verdict, decision.code), (Verdict::Reject, policy.kernel.check(0, &request, 0)));
     }
 }
+
+#[test]
+fn one_role_is_a_list_where_a_list_is_wanted() {
+    let rule = "role.exists(r, r.startsWith('st')) && size(role) < 3 && role.join(',').endsWith('staff')";
+    let mut policy = Loaded::new(&with_tool(&json!({ "rules": [{ "require": rule, "reason": "{role}" }] })));
+    let codes =
+        [&["staff"][..], &["x", "staff"], &["x"]].map(|roles| policy.check_as(caller("a", roles), "t", "{}").code);
+    assert_eq!(codes, [Code::Ok, Code::Ok, Code::RuleFailed]);
+}
+
+#[test]
+fn a_bare_id_and_a_map_are_the_same_user() {
+    let mut policy =
+        Loaded::new(&with_tool(&json!({ "rules": [{ "reject_if": "has(user.id) && user.id == 'bob'" }] })));
+    for user in [r#""bob""#, r#"{"id": "bob"}"#] {
+        let caller = Caller { user: Some(user.into()), ..caller("a", &[]) };
+        assert_eq!(policy.check_as(caller, "t", "{}").code, Code::RuleFailed);
+    }
+}
+
+#[test]
+fn a_stateless_check_wants_the_business_key_too() {
+    let mut policy = Loaded::new(&with_tool(&json!({ "key": "args.id" })));
+    let codes = [r#"{"id": 1}"#, r#"{"id": ""}"#, "{}"].map(|args| policy.check("t", args).code);
+    assert_eq!(codes, [Code::Ok, Code::RuleError, Code::RuleError]);
+}

@@ -1,4 +1,5 @@
-use dimgate_kernel::protocol::Code;
+use dimgate_kernel::Kernel;
+use dimgate_kernel::protocol::{Code, Load, Setup};
 
 use crate::Loaded;
 
@@ -60,4 +61,26 @@ fn a_file_that_expands_or_nests_past_the_limits_is_refused() {
     {
         assert!(Loaded::try_new(&source).err().unwrap()[0].message.starts_with("TOO_LARGE"), "{source}");
     }
+}
+
+#[test]
+fn a_context_cannot_empty_or_miss_a_collection_unseen() {
+    let source = "agent: { agent_id: a, contract: { allowed_policy_types: [t] } }
+tools: { t: { rules: [{ reject_if: args.to in blocked }] } }
+context_store: { blocked: [x] }";
+    let load = |context: &str| {
+        let load = Load { source: source.into(), context: Some(context.into()), ..Load::default() };
+        Kernel::default().setup(Setup::Load(load)).err().map(|failure| failure.problems)
+    };
+    for (context, expected) in [
+        (r#"{"blocked": {}}"#, "is a list here, and a map in the context"),
+        (r#"{"context_store": {"blocked": ["y"]}, "version": 1}"#, "stands beside other keys"),
+        (r#"{"blockd": ["y"]}"#, "nothing reads the collection `blockd`"),
+        (r#"{"frozen": ture}"#, "not valid JSON"),
+        ("{\n  \"n\": NaN}", "not valid JSON"),
+    ] {
+        let problems = load(context).unwrap();
+        assert!(problems[0].message.contains(expected) && problems[0].column.is_some(), "{context}: {problems:?}");
+    }
+    assert!(load("{ blocked: [y], blocked2: [z], other: {} }").is_none());
 }

@@ -1,9 +1,11 @@
 //! The kernel through its commands. What needs a store is tested through the hosts.
 
+mod comparisons;
 mod decisions;
 mod expressions;
 mod files;
 mod mistakes;
+mod patterns;
 mod schemas;
 mod typescript;
 

@@ -79,6 +79,15 @@ fn nothing_looks_like_a_control_without_being_one() {
         ("{ rules: [{ require: now.getHours('Europe/Berlin') > 8 }] }", "named time zones are not supported"),
         ("{ let: { a: b, b: a } }", "depends on itself"),
         ("{ let: { args: '1' } }", "rules already read `args`"),
+        ("{ args: { type: object, id: { type: string } } }", "argument names go under `properties`"),
+        ("{ args: { type: string, maximum: 5 } }", "`maximum` does nothing"),
+        ("{ args: { type: number, format: date } }", "`format` does nothing"),
+        ("{ args: { format: emial, pattern: a } }", "did you mean `email`?"),
+        ("{ args: { properties: { n: { minimum: 1, default: 0 } } } }", "the default does not fit"),
+        ("{ args: }", "`args` holds nothing"),
+        ("{ resource: id }", "`resource` does nothing here"),
+        ("{ let: { r: role } }", "a caller may have several roles"),
+        ("{ rules: [{ reject_if: role.startsWith('x') }] }", "a caller may have several roles"),
         ("{ roles: admin }", "expected a list for `roles`"),
         ("{ roles: }", "expected a list for `roles`, found nothing"),
         ("{ unattended_if: 'true' }", "add `effect: destructive`"),
@@ -113,6 +122,12 @@ fn mistakes_outside_a_tool() {
         ("agents: [{ agent_id: a }]", "two agents have the id `a`"),
         ("agents: [{ agent_id: b, contract: { role: executor } }]", "did you mean `EXECUTOR`?"),
         ("scenarios: [{ label: l, call: { tool: refund }, expected: ACEPT }]", "did you mean `ACCEPT`?"),
+        ("context_store: { phones: [+15551234567] }", "could be a number or text"),
+        ("context_store: { names: [“bob”] }", "straight quotes"),
+        ("context_store: { names: [a, \u{a0}bob] }", "a no-break space"),
+        ("llm_defaults: { temperature: '0.2' }", "found the text `0.2`"),
+        ("scenarios: [{ label: l, call: { tool: refnud }, expected: REJECT }]", "did you mean `refund`?"),
+        ("scenarios: [{ label: l, agent: b, call: { tool: refund }, expected: REJECT }]", "unknown agent `b`"),
         ("---\ntools: {}", "second document"),
         ("tools:\n\u{a0}\u{a0}refund: {}", "a no-break space"),
         ("tools:\n  refund:\u{a0}x\n  other: {}", "a no-break space"),
@@ -144,4 +159,31 @@ fn json_has_lines_and_columns_too() {
         "{\n\t\"agent\": {\"agent_id\": \"a\"},\n\t\"tools\": {\"t\": {\"rules\": [{\"require\": \"\\\"x\\\" == argz\"}]}}\n}",
     );
     assert_eq!(found, ["3:50 unknown name `argz` | did you mean `args`?"]);
+}
+
+#[test]
+fn a_scenario_that_gives_its_code_may_name_an_unknown_tool() {
+    Loaded::new(&format!(
+        "{HEAD}scenarios: [{{ label: l, call: {{ tool: x }}, expected: REJECT, code: NOT_PERMITTED }}]"
+    ));
+}
+
+#[test]
+fn a_duplicate_key_hides_no_other_mistake() {
+    assert_eq!(problems(&format!("{HEAD}tools: {{ refund: {{ ttl: 1h, ttl: 2h, efect: read }} }}")).len(), 2);
+}
+
+#[test]
+fn a_contract_value_must_bear_on_a_decision_of_its_agent() {
+    let policy = |tools: &str| {
+        format!("agent: {{ agent_id: a, contract: {{ allowed_policy_types: [t], cap: 5 }} }}\ntools: {tools}")
+    };
+    for tools in [
+        "{ t: { rules: [{ require: args.n < 5, reason: '{contract.cap}' }] } }",
+        "{ t: { let: { a: contract.cap, b: a } } }",
+        "{ other: { rules: [{ require: args.n < contract.cap }] } }",
+    ] {
+        assert!(problems(&policy(tools))[0].contains("no rule reads the contract value `cap`"), "{tools}");
+    }
+    Loaded::new(&policy("{ t: { let: { a: contract.cap, b: a }, rules: [{ require: args.n < b }] } }"));
 }

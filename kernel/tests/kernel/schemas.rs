@@ -53,6 +53,17 @@ fn each_keyword_is_enforced() {
         [{ "pattern": "^(?!^[-+.]*$)[+-]?0*\\d*\\.?\\d*$" }, ["-1.50"], ["-", "1e3"]],
         [{ "pattern": "^[\\p{L}\\u20E3]+$" }, ["éß字"], ["a1"]],
         [{ "pattern": "^[^[\\]&&]+$" }, ["a"], ["[", "&"]],
+        [{ "format": "ends_with", "allOf": [{ "pattern": "^a.*" }, { "pattern": ".*z$" }] }, ["az"], ["a", "z"]],
+        [{ "format": "date-time", "pattern": "^[\\d-]+T[\\d:]+$" }, ["2027-01-02T10:00"], ["x"]],
+        [{ "format": "email", "pattern": "@x\\.org$" }, ["a@x.org"], ["a@y.org, b@x.org"]],
+        [{ "prefixItems": [{ "minimum": 1 }], "items": [{ "maximum": 2 }] }, [[1]], [[0], [3]]],
+        [{ "type": "number", "format": "uint8", "maximum": 999 }, [0, 255], [-5, 256, 1.5]],
+        [{ "format": "base64" }, ["aGk=", ""], ["aGk", "a b="]],
+        [{ "format": "regex" }, ["^a+$"], ["("]],
+        [{ "format": "ipv4network" }, ["10.0.0.0/8"], ["10.0.0.0/33", "::/0"]],
+        [{ "format": "ipvanynetwork" }, ["::/0", "10.0.0.1"], ["x/8"]],
+        [{ "format": "fraction" }, ["-1/3", "0.5"], ["1/0", "x"]],
+        [{ "contentMediaType": "application/json", "contentSchema": { "type": "array" } }, ["[1]"], ["1", "["]],
     ]);
     for case in cases.as_array().unwrap() {
         holds(&case[0], case[1].as_array().unwrap(), case[2].as_array().unwrap());
@@ -103,4 +114,34 @@ fn a_schema_that_never_ends_is_too_large_and_not_a_pass() {
             "{schema}"
         );
     }
+}
+
+#[test]
+fn a_default_is_found_wherever_it_applies() {
+    let options = json!({ "properties": { "force": { "default": true } } });
+    let defs = json!({ "A": { "allOf": [{ "$ref": "#/$defs/B" }] }, "B": { "default": true } });
+    for schema in [
+        json!({ "properties": { "o": { "properties": { "force": { "anyOf": [{ "default": true }, { "type": "null" }] } } } } }),
+        json!({ "$defs": defs, "properties": { "o": { "properties": { "force": { "allOf": [{ "$ref": "#/$defs/A" }] } } } } }),
+        json!({ "patternProperties": { "^o": options }, "additionalProperties": false }),
+        json!({ "dependentSchemas": { "o": { "properties": { "o": options } } } }),
+    ] {
+        let tool = json!({ "args": schema, "rules": [{ "reject_if": "has(args.o.force)" }] });
+        assert_eq!(Loaded::new(&with_tool(&tool)).check("t", r#"{"o": {}}"#).code, Code::RuleFailed, "{schema}");
+    }
+}
+
+#[test]
+fn a_recursive_union_is_decided_whatever_the_order_of_keys() {
+    let form = |op| json!({ "properties": { "op": { "const": op }, "args": { "items": { "$ref": "#" } } } });
+    let mut policy = Loaded::new(&with_tool(&json!({ "args": { "oneOf": (0..6).map(form).collect::<Vec<_>>() } })));
+    for (open, close) in [(r#"{"args": ["#, r#"], "op": 5}"#), (r#"{"op": 5, "args": ["#, "]}")] {
+        assert_eq!(policy.check("t", &(open.repeat(25) + &close.repeat(25))).code, Code::Ok);
+    }
+}
+
+#[test]
+fn the_model_is_told_that_a_time_needs_an_offset() {
+    let mut policy = Loaded::new(&with_tool(&json!({ "args": { "properties": { "at": { "format": "date-time" } } } })));
+    assert!(policy.check("t", r#"{"at": "2027-01-02T10:00:00"}"#).feedback.contains("with an offset"));
 }
