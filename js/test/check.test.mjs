@@ -234,8 +234,9 @@ test("a tool's own schema may have times without an offset", async () => {
   const all = [{ at: "2027-01-02T10:00:00", time: "06:15" }, { at: "2027-01-02" }, { time: "25:00" }];
   const codes = [];
   for (const args of all) {
-    const call = { tool: "t", args, schema, callId: "c" };
-    codes.push((await gate.flow({ agent: "a" }).run(call, () => 1)).code);
+    const flow = gate.flow({ agent: "a" });
+    const command = { ...flow.command({ tool: "t", args, callId: "c" }), schema: JSON.stringify(schema) };
+    codes.push((await flow.decide(command)).decision.code);
   }
   assert.deepEqual(codes, ["OK", "INVALID_ARGS", "INVALID_ARGS"]);
   await gate.close();

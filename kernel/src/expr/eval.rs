@@ -171,7 +171,8 @@ impl<'w, 'a> Eval<'w, 'a> {
     fn test(&mut self, op: &'a Op<'a>) -> Outcome<'a, bool> {
         match op {
             Op::Compare(comparison, both) => {
-                let (left, right) = (self.value(&both[0])?, self.value(&both[1])?);
+                let [left, right] = &**both;
+                let (left, right) = (self.value(left)?, self.value(right)?);
                 comparison.apply(self, left, right)
             }
             _ => self.test_uncommon(op),
@@ -181,11 +182,14 @@ impl<'w, 'a> Eval<'w, 'a> {
     #[inline(never)]
     fn test_uncommon(&mut self, op: &'a Op<'a>) -> Outcome<'a, bool> {
         match op {
-            Op::In(both) => match (self.value(&both[0])?, self.value(&both[1])?) {
-                (item, Value::List(items)) => Ok(item.is_among(items, &mut self.budget)?),
-                (key, Value::Map(map)) => Ok(map.find(self.key(key)?).is_some()),
-                (item, other) => Err(self.mismatch("in", &[*item, *other])),
-            },
+            Op::In(both) => {
+                let [item, holder] = &**both;
+                match (self.value(item)?, self.value(holder)?) {
+                    (item, Value::List(items)) => Ok(item.is_among(items, &mut self.budget)?),
+                    (key, Value::Map(map)) => Ok(map.find(self.key(key)?).is_some()),
+                    (item, other) => Err(self.mismatch("in", &[*item, *other])),
+                }
+            }
             Op::Logic(settles, operands) => {
                 let mut outcome = Ok(!settles);
                 for operand in operands {
@@ -244,7 +248,8 @@ impl<'w, 'a> Eval<'w, 'a> {
         match op {
             Op::Constant(_) | Op::Path(_) | Op::Field(..) => self.operand(op).copied(),
             Op::Arithmetic(arithmetic, both) => {
-                let (left, right) = (self.operand(&both[0])?, self.operand(&both[1])?);
+                let [left, right] = &**both;
+                let (left, right) = (self.operand(left)?, self.operand(right)?);
                 arithmetic.apply(self, *left, *right)
             }
             Op::Choice(three) => {

@@ -85,8 +85,12 @@ fn policy<'a>(builder: &mut Builder<'a>, root: Node<'_, 'a>, extra: Map<'a>, mor
     let live =
         context::declared(root.get("live_facts")).into_iter().chain(more_live.iter().map(|name| builder.text(name)));
     let live: Vec<_> = Map::merged(arena, live.map(|name| (name, Value::Null))).keys().collect();
-    let collections =
-        &*arena.alloc_slice_copy(&context::collections(fixed, &live, &context::declared(root.get("stored_facts"))));
+    let collections = &*arena.alloc_slice_copy(&context::collections(
+        arena,
+        fixed,
+        &live,
+        &context::declared(root.get("stored_facts")),
+    ));
 
     let (mut agents, contracts): (Vec<_>, Vec<_>) = agents::read(root).into_iter().unzip();
     let tool_nodes = tool_nodes(root, &contracts);
@@ -135,13 +139,14 @@ fn policy<'a>(builder: &mut Builder<'a>, root: Node<'_, 'a>, extra: Map<'a>, mor
 
 /// The declared tools, and those that only a contract names, which are writes without rules.
 fn tool_nodes<'d, 'a>(root: Node<'d, 'a>, contracts: &[Node<'d, 'a>]) -> BTreeMap<&'a str, Node<'d, 'a>> {
-    let mut nodes: BTreeMap<_, _> = root.get("tools").into_iter().flat_map(Node::members).collect();
+    // Collecting would add a sort to the module.
+    let (mut nodes, mut granted) = (BTreeMap::new(), BTreeMap::new());
+    nodes.extend(root.get("tools").into_iter().flat_map(Node::members));
     let lists = contracts
         .iter()
         .filter_map(|contract| contract.get("allowed_policy_types"))
         .filter(|list| list.value.as_list().is_some());
-    let granted: BTreeMap<_, _> =
-        lists.flat_map(Node::items).filter_map(|item| Some((item.value.as_str()?, item))).collect();
+    granted.extend(lists.flat_map(Node::items).filter_map(|item| Some((item.value.as_str()?, item))));
     let ungranted: Vec<_> =
         nodes.keys().filter(|name| !granted.contains_key(*name)).map(|name| (*name, letters(name))).collect();
     for (name, item) in granted {

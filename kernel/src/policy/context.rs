@@ -78,13 +78,22 @@ pub(super) fn declared<'a>(list: Option<Node<'_, 'a>>) -> Vec<&'a str> {
 }
 
 /// A fetched collection hides a fixed one of its name, which then only serves scenarios.
-pub(super) fn collections<'a>(fixed: Map<'a>, live: &[&'a str], stored: &[&'a str]) -> Vec<Collection<'a>> {
-    let fixed = fixed.iter().map(|(name, records)| (name, Source::Fixed(records)));
-    let fetched =
-        stored.iter().map(|name| (*name, Source::Stored)).chain(live.iter().map(|name| (*name, Source::Live)));
-    let mut by_name = std::collections::BTreeMap::new();
-    by_name.extend(fixed.chain(fetched));
-    by_name.into_iter().map(|(name, source)| Collection { name, source }).collect()
+pub(super) fn collections<'a>(
+    arena: &'a bumpalo::Bump,
+    fixed: Map<'a>,
+    live: &[&'a str],
+    stored: &[&'a str],
+) -> Vec<Collection<'a>> {
+    let fetched = live.iter().chain(stored).map(|name| (*name, Value::Null));
+    let source = |name, records| match (live.contains(&name), stored.contains(&name)) {
+        (true, _) => Source::Live,
+        (_, true) => Source::Stored,
+        _ => Source::Fixed(records),
+    };
+    Map::merged(arena, fixed.iter().chain(fetched))
+        .iter()
+        .map(|(name, records)| Collection { name, source: source(name, records) })
+        .collect()
 }
 
 /// Facts under a misspelt name would leave the collection that rules read without them.

@@ -1,7 +1,5 @@
 //! Reads one tool.
 
-use std::collections::BTreeMap;
-
 use super::context::check_name;
 use super::limits::Declared;
 use super::{
@@ -275,13 +273,12 @@ impl<'a> Reader<'_, 'a> {
     /// A map has no order, so each name is compiled after those that it reads.
     fn bindings(&mut self, names: Node<'_, 'a>) -> Vec<Binding<'a>> {
         let mentions = |node: Node<'_, 'a>| node.value.as_str().map(free_names).unwrap_or_default();
-        let mut waiting: BTreeMap<_, _> = names.members().map(|(name, node)| (name, (node, mentions(node)))).collect();
+        let mut waiting: Vec<_> = names.members().map(|(name, node)| (name, node, mentions(node))).collect();
         let mut bindings = Vec::new();
-        while let Some(first) = waiting.keys().next().copied() {
-            let ready =
-                waiting.iter().find(|(_, (_, mentions))| !mentions.iter().any(|name| waiting.contains_key(name)));
-            let ready = ready.map(|(name, _)| *name);
-            let Some((name, (node, _))) = waiting.remove_entry(ready.unwrap_or(first)) else { break };
+        while !waiting.is_empty() {
+            let is_waiting = |name: &&str| waiting.binary_search_by_key(name, |(name, ..)| name).is_ok();
+            let ready = waiting.iter().position(|(.., mentions)| !mentions.iter().any(is_waiting));
+            let (name, node, _) = waiting.remove(ready.unwrap_or(0));
             check_name(node, Focus::Key, name);
             if self.scope.is_collection(name) {
                 node.complain(

@@ -1,6 +1,6 @@
 //! Reads JSON Schema: draft 2020-12, and the forms of drafts 4 to 7 that tools still emit.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use super::{Bound, Check, Id, Object, Property, Schema, Subschema, Types, format, keywords};
 use crate::bounds::Budget;
@@ -194,12 +194,16 @@ impl<'d, 'a> Compiler<'d, 'a> {
         let [declared, required, patterns, additional] =
             ["properties", "required", "patternProperties", "additionalProperties"].map(|keyword| node.get(keyword));
         declared.or(required).or(patterns).or(additional)?;
-        let mut properties = BTreeMap::new();
+        let mut properties = Vec::new();
         for (name, schema) in declared.into_iter().flat_map(Node::members) {
-            properties.insert(name, Property { name, schema: Some(self.add(schema)), required: false });
+            properties.push(Property { name, schema: Some(self.add(schema)), required: false });
         }
         for name in required.map(Node::texts).unwrap_or_default() {
-            properties.entry(name).or_insert(Property { name, schema: None, required: true }).required = true;
+            let at = properties.partition_point(|property| property.name < name);
+            match properties.get_mut(at).filter(|property| property.name == name) {
+                Some(property) => property.required = true,
+                None => properties.insert(at, Property { name, schema: None, required: true }),
+            }
         }
         let patterns = patterns.into_iter().flat_map(Node::members);
         let patterns =
@@ -207,8 +211,8 @@ impl<'d, 'a> Compiler<'d, 'a> {
         Some(Box::new(Object {
             patterns: patterns.collect(),
             additional: additional.map(|schema| self.add(schema)),
-            required: properties.values().filter(|property| property.required).count(),
-            properties: properties.into_values().collect(),
+            required: properties.iter().filter(|property| property.required).count(),
+            properties,
         }))
     }
 

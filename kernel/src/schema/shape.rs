@@ -1,7 +1,5 @@
 //! Whether a schema has the fields that a rule reads.
 
-use std::collections::BTreeSet;
-
 use super::{Check, Id, Schema, Subschema, Types};
 use crate::expr::Part;
 
@@ -52,9 +50,10 @@ impl<'a> Schema<'a> {
 
     /// The subschemas that may describe the same value as `ids` do.
     fn reachable(&self, mut ids: Vec<Id>) -> Vec<&Subschema<'a>> {
-        let (mut seen, mut nodes) = (BTreeSet::new(), Vec::new());
+        let (mut seen, mut nodes) = (vec![false; self.nodes.len()], Vec::new());
         while let Some(id) = ids.pop() {
-            let Some(node) = self.nodes.get(id).filter(|_| seen.insert(id)) else { continue };
+            let is_new = seen.get_mut(id).is_some_and(|seen| !std::mem::replace(seen, true));
+            let Some(node) = self.nodes.get(id).filter(|_| is_new) else { continue };
             nodes.push(node);
             for check in &node.checks {
                 match check {

@@ -75,9 +75,16 @@ pub(crate) fn report(text: &str, mistakes: Vec<Mistake>, mut problems: Vec<Probl
             },
         ));
     }
-    problems.sort_by_key(|problem| (problem.line, problem.column));
-    problems.dedup();
-    problems
+    // There are few, and the standard sort is large.
+    let mut sorted = Vec::<Problem>::new();
+    for problem in problems {
+        sorted.insert(
+            sorted.partition_point(|other| (other.line, other.column) <= (problem.line, problem.column)),
+            problem,
+        );
+    }
+    sorted.dedup();
+    sorted
 }
 
 /// Gathers the mistakes in one document.

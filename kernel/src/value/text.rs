@@ -92,9 +92,15 @@ impl Write for Cut<'_, '_> {
 
 /// The known name that `name` most likely misspells.
 pub(crate) fn closest<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
+    closest_of(name, &mut known.into_iter())
+}
+
+/// Not generic, so that the module holds it once.
+#[inline(never)]
+fn closest_of<'k>(name: &str, known: &mut dyn Iterator<Item = &'k str>) -> Option<&'k str> {
     let fold = |text: &str| text.to_lowercase().replace(['-', ' '], "_");
     let (name, slack) = (fold(name), (name.len() / 3).clamp(1, 3));
-    let near = known.into_iter().filter(|known| known.len().abs_diff(name.len()) <= slack);
+    let near = known.filter(|known| known.len().abs_diff(name.len()) <= slack);
     let scored = near.map(|known| (strsim::osa_distance(&name, &fold(known)), known));
     scored.min().filter(|(distance, _)| *distance <= slack).map(|(_, known)| known)
 }
@@ -118,11 +124,22 @@ pub(crate) fn is_within(slips: usize, mut a: &[u8], mut b: &[u8]) -> bool {
 
 /// Advice for an unknown name: the closest known one, or else what there is to choose from.
 pub(crate) fn suggest<'k>(name: &str, known: impl IntoIterator<Item = &'k str> + Clone) -> Option<String> {
+    suggest_of(name, &mut known.clone().into_iter(), &mut known.into_iter())
+}
+
+#[inline(never)]
+fn suggest_of<'k>(
+    name: &str,
+    known: &mut dyn Iterator<Item = &'k str>,
+    again: &mut dyn Iterator<Item = &'k str>,
+) -> Option<String> {
     const LISTED: usize = 16;
-    if let Some(closest) = closest(name, known.clone()) {
+    if let Some(closest) = closest_of(name, known) {
         return Some(format!("did you mean `{closest}`?"));
     }
-    let mut names: Vec<_> = known.into_iter().take(LISTED + 1).map(|name| format!("`{name}`")).collect();
-    names.sort();
+    let mut names = Vec::new();
+    for name in again.take(LISTED + 1).map(|name| format!("`{name}`")) {
+        names.insert(names.partition_point(|other| *other < name), name);
+    }
     (1..=LISTED).contains(&names.len()).then(|| format!("expected one of {}", names.join(", ")))
 }

@@ -114,7 +114,13 @@ impl<'a> Reader<'a> {
             Tag::TOO_LARGE => Err(Flaw::TooLarge(self.text(size)?.into())),
             _ => return None,
         };
-        read.map_or_else(|flaw| self.refuse(flaw), |read| Some(*value = read))
+        read.map_or_else(
+            |flaw| self.refuse(flaw),
+            |read| {
+                *value = read;
+                Some(())
+            },
+        )
     }
 
     /// A count is believed only as far as the bytes that are left can bear it out.

@@ -3,6 +3,7 @@ use crate::Loaded;
 const HEAD: &str = "agent: { agent_id: a, contract: { allowed_policy_types: [refund] } }\n";
 
 /// Each problem as `LINE:COLUMN message | help`.
+#[cfg(test)]
 fn problems(source: &str) -> Vec<String> {
     let problems = Loaded::try_new(source).err().unwrap_or_else(|| panic!("this loads: {source}"));
     let place = |number: Option<usize>| number.map_or("?".into(), |number| number.to_string());
