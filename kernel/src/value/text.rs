@@ -98,17 +98,23 @@ pub(crate) fn closest<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) 
 /// Not generic, so that the module holds it once.
 #[inline(never)]
 fn closest_of<'k>(name: &str, known: &mut dyn Iterator<Item = &'k str>) -> Option<&'k str> {
-    let fold = |text: &str| text.to_lowercase().replace(['-', ' '], "_");
-    let (name, slack) = (fold(name), (name.len() / 3).clamp(1, 3));
-    let near = known.filter(|known| known.len().abs_diff(name.len()) <= slack);
-    let scored = near.map(|known| (strsim::osa_distance(&name, &fold(known)), known));
-    scored.min().filter(|(distance, _)| *distance <= slack).map(|(_, known)| known)
+    let (mut slack, mut best) = ((name.len() / 3).clamp(1, 3), None);
+    for known in known {
+        // Measuring is slow, so only a name that could beat the best so far is measured.
+        if is_within(slack, name.as_bytes(), known.as_bytes()) {
+            let fold = |text: &str| text.to_lowercase().replace(['-', ' '], "_");
+            let scored = (strsim::osa_distance(&fold(name), &fold(known)), known);
+            (slack, best) = (slack.min(scored.0), Some(best.map_or(scored, |best| scored.min(best))));
+        }
+    }
+    best.map(|(_, known)| known)
 }
 
-/// Whether so many slips of a finger turn one name into the other, whatever their case.
+/// Whether so many slips of a finger turn one name into the other, whatever their case and separators.
 pub(crate) fn is_within(slips: usize, mut a: &[u8], mut b: &[u8]) -> bool {
+    let fold = |byte: &u8| if let b'-' | b' ' = byte { b'_' } else { byte.to_ascii_lowercase() };
     while let ([x, a_rest @ ..], [y, b_rest @ ..]) = (a, b) {
-        if !x.eq_ignore_ascii_case(y) {
+        if fold(x) != fold(y) {
             let Some(left) = slips.checked_sub(1).filter(|_| a.len().abs_diff(b.len()) <= slips) else { return false };
             let swapped =
                 matches!((a_rest, b_rest), ([p, a @ ..], [q, b @ ..]) if p == y && q == x && is_within(left, a, b));
