@@ -69,6 +69,8 @@ fn a_dead_letter_is_retried_under_its_key_and_then_settled() {
     let second = &sandbox.send(&call)["intent"];
     assert_eq!([&second["idempotencyKey"], &second["attempt"]], [&first["idempotencyKey"], &json!(2)]);
 
+    sandbox.run(&format!("dead-letters retry {id} --by eve")).exits(2).notes("tried again");
+    let id = text(&second["id"]);
     sandbox.run(&format!("dead-letters settle {id} --by dana --as succeeded --result oops")).exits(2).notes("JSON");
     sandbox.run(&format!("dead-letters settle {id} --by dana --as succeeded --result 42")).exits(0);
     assert_eq!(sandbox.send(&call)["result"], 42);

@@ -15,8 +15,9 @@ fn the_version_names_the_module() {
 fn control_characters_are_escaped() {
     let text = "a\u{1b}[2J\r\n\u{9b}\u{7f}\u{202e}z";
     let quoted = r#""a\u001b[2J\r\n\u009b\u007f\u202ez""#;
-    let scenarios =
-        format!("- {{ label: {quoted}, call: {{ tool: t, args: {{ note: {quoted} }} }}, expected: REJECT }}");
+    let scenarios = format!(
+        "- {{ label: {quoted}, call: {{ tool: t, args: {{ note: {quoted} }} }}, expected: REJECT, code: NOT_PERMITTED }}"
+    );
     let sandbox = Sandbox::new().with("scenarios.yaml", &scenarios).with("bad.yaml", &format!("{quoted}: {text}"));
     for words in ["run shop.yaml --explain", "run shop.yaml --json", "check bad.yaml"] {
         let finished = sandbox.run(words);
