@@ -6,6 +6,7 @@ import {
   type Answer,
   BATCH_JOBS,
   type Command,
+  type FlowRef,
   type Job,
   type Page,
   type Read,
@@ -181,11 +182,13 @@ export class Driver {
     }
   }
 
-  async #fetch(job: Job, need: { needFacts: [string, string][] } | { needRows: Read }): Promise<void> {
+  async #fetch(job: Job, need: Exclude<Step, { done: unknown } | { failed: unknown }>): Promise<void> {
     if ("needRows" in need) {
       job.rows = [...(job.rows ?? []), await this.#read(need.needRows)];
+    } else if ("needReplies" in need) {
+      throw new DimgateError("BAD_REQUEST", "the gate has no model");
     } else {
-      const caller = "submit" in job.command ? job.command.submit.flow.caller : undefined;
+      const caller = (Object.values(job.command)[0] as { flow?: FlowRef }).flow?.caller;
       job.facts = [...(job.facts ?? []), ...(await this.#options.facts.fetch(need.needFacts, caller))];
     }
   }

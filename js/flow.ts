@@ -91,23 +91,24 @@ type Extras = Partial<protocol.Submit>;
 export class Flow {
   readonly dfid: string;
   readonly #backing: Backing;
-  readonly #reference: protocol.FlowRef;
+  /** @internal */
+  readonly reference: protocol.FlowRef;
 
   /** @internal */
   constructor(backing: Backing, reference: protocol.FlowRef) {
-    [this.dfid, this.#backing, this.#reference] = [reference.dfid, backing, reference];
+    [this.dfid, this.#backing, this.reference] = [reference.dfid, backing, reference];
   }
 
   /** @internal */
-  static reference({ agent, dfid, parent, ...caller }: FlowOptions): protocol.FlowRef {
+  static referenceTo({ agent, dfid, parent, ...caller }: FlowOptions): protocol.FlowRef {
     const ancestors =
       parent instanceof Flow
-        ? [...(parent.#reference.ancestors ?? []), parent.dfid]
+        ? [...(parent.reference.ancestors ?? []), parent.dfid]
         : parent === undefined
           ? undefined
           : [textField("parent", parent)];
     const own = callerOf(agent, caller);
-    if (parent instanceof Flow && (own.tenant ?? "") !== (parent.#reference.caller.tenant ?? "")) {
+    if (parent instanceof Flow && (own.tenant ?? "") !== (parent.reference.caller.tenant ?? "")) {
       throw new DimgateError("BAD_REQUEST", "a child flow must have its parent's `tenant`");
     }
     return { caller: own, dfid: textField("dfid", dfid) ?? newFlowId(), ancestors };
@@ -115,13 +116,13 @@ export class Flow {
 
   /** Whether the agent is known, not suspended, and built for a version that its contract offers. */
   handshake(): Promise<protocol.Decision> {
-    return this.#backing.driver.ask("handshake", { caller: this.#reference.caller }).catch(asRejection);
+    return this.#backing.driver.ask("handshake", { caller: this.reference.caller }).catch(asRejection);
   }
 
   /** Notes that the user has spoken, which gives the model new tries. */
   input(text: string): Promise<protocol.Decision> {
     return this.#backing.driver
-      .ask("input", { flow: this.#reference, text: String(text).toWellFormed() })
+      .ask("input", { flow: this.reference, text: String(text).toWellFormed() })
       .catch(asRejection);
   }
 
@@ -131,7 +132,8 @@ export class Flow {
    * `NotRunError` or a `ToolFailedError`.
    */
   run<Args, Result>(call: Call<Args>, execute: Executor<Args, Result>): Promise<Ran<Result>> {
-    return this.#run(call, execute, undefined);
+    if (typeof execute === "function") return this.dispatch(call, execute, undefined);
+    return Promise.reject(new DimgateError("BAD_REQUEST", "`run` needs a function that runs the tool"));
   }
 
   /** The first half of `run`. If the answer has an `intent`, run the tool with `intent.args`, and `settle` it. */
@@ -171,7 +173,7 @@ export class Flow {
    */
   // biome-ignore lint/suspicious/noExplicitAny: each executor knows its own tool's arguments
   async compensate(executors: Record<string, Executor<any, unknown>>): Promise<Compensated> {
-    const writes = await this.#backing.driver.all("listUndo", { flow: this.#reference });
+    const writes = await this.#backing.driver.all("listUndo", { flow: this.reference });
     const missing = writes.find(({ undo }) => undo && !Object.hasOwn(executors, undo[0]));
     if (missing) throw new DimgateError("BAD_REQUEST", `there is no executor for \`${missing.undo?.[0]}\``);
     const steps: Compensated["steps"] = [];
@@ -180,13 +182,15 @@ export class Flow {
       steps.push(step);
       if (undo) {
         const flow = new Flow(this.#backing, {
-          ...this.#reference,
-          caller: { ...this.#reference.caller, agent },
+          ...this.reference,
+          caller: { ...this.reference.caller, agent },
         });
         const call = { tool: undo[0], args: undo[1], callId: `undo:${id}` };
         try {
           step.undo = {
-            ...(await flow.#run(call, executors[call.tool] as Executor<unknown, unknown>, { undoes: id })),
+            ...(await flow.dispatch(call, executors[call.tool] as Executor<unknown, unknown>, {
+              undoes: id,
+            })),
             tool: call.tool,
           };
         } catch (thrown) {
@@ -205,7 +209,7 @@ export class Flow {
       throw new DimgateError("BAD_REQUEST", "`callId` is required: it is how a repeat of the call is known");
     const text = argumentsText(args);
     return {
-      flow: this.#reference,
+      flow: this.reference,
       callId: textField("callId", callId),
       tool: typeof tool === "string" ? tool.toWellFormed() : "",
       args: typeof text === "string" ? text : "",
@@ -252,7 +256,7 @@ export class Flow {
   ): Promise<protocol.Settled> {
     const { driver, hasSecrets } = this.#backing;
     return driver.ask("settle", {
-      flow: this.#reference,
+      flow: this.reference,
       callId,
       attempt,
       outcome,
@@ -264,13 +268,12 @@ export class Flow {
     return Object.assign(intent, { dfid: this.dfid, callId, args: JSON.parse(args) });
   }
 
-  async #run<Args, Result>(
+  /** @internal Without `execute`, a claim is given back at once. */
+  async dispatch<Args, Result>(
     call: Call<Args>,
-    execute: Executor<Args, Result>,
+    execute: Executor<Args, Result> | undefined,
     extras: Extras | undefined,
   ): Promise<Ran<Result>> {
-    if (typeof execute !== "function")
-      throw new DimgateError("BAD_REQUEST", "`run` needs a function that runs the tool");
     const { signal } = call;
     signal?.throwIfAborted();
     const command = Object.assign(this.command(call), extras);
@@ -286,9 +289,10 @@ export class Flow {
       this.report(command.callId, attempt, outcome, args).catch((error: DimgateError) => {
         ran.unsettled = error;
       });
-    if (signal?.aborted) {
+    if (!execute || signal?.aborted) {
       await report({ status: "notRun" });
-      throw signal.reason;
+      signal?.throwIfAborted();
+      return ran;
     }
     try {
       ran.result = await (signal
@@ -352,7 +356,7 @@ function answerOf<Result>({ decision, replay, approval }: protocol.Ruling): Ran<
 }
 
 /** When the gate itself fails, a proposal is rejected. A caller's mistake stays an error. */
-function asRejection(error: DimgateError): protocol.Decision {
+export function asRejection(error: DimgateError): protocol.Decision {
   const { code, message } = error;
   if (code === "STORE_BUSY" || code === "STORE_UNAVAILABLE" || code === "KERNEL_FAULT")
     return rejection(code, message);

@@ -73,7 +73,7 @@ export class Gate {
 
   flow(options: FlowOptions): Flow {
     knownOptions(options, FLOW_OPTIONS);
-    return new Flow(this.#backing, Flow.reference(options));
+    return new Flow(this.#backing, Flow.referenceTo(options));
   }
 
   /** Finishes the commits under way and closes a store that it opened. It does not wait for tools. */

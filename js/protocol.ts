@@ -21,6 +21,10 @@ export const CODES = [
   "APPROVAL_DENIED",
   "OUTCOME_UNKNOWN",
   "KEY_CONFLICT",
+  "MODEL_FAILED",
+  "MODEL_TIMEOUT",
+  "UNREADABLE_REPLY",
+  "NO_PROPOSAL",
   "STORE_BUSY",
   "STORE_UNAVAILABLE",
   "TOO_LARGE",
@@ -53,6 +57,10 @@ export const VERDICTS = [
   "REJECT",
   "REJECT",
   "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
+  "REJECT",
   "REJECT"
 ] as const;
 
@@ -63,6 +71,12 @@ export const BATCH_JOBS = 128 as const;
 export const FACT_TIMEOUT = 5000 as const;
 
 export const BUSY_TIMEOUT = 10000 as const;
+
+export const MODEL_TIMEOUT = 120000 as const;
+
+export const MODEL_RETRIES = 2 as const;
+
+export const PROPOSAL_TOOL = "Submit_Policy_Proposal" as const;
 
 export const TAG = {
   "BOOL": 1,
@@ -172,9 +186,14 @@ export const POSTGRES_SETTINGS = [
 ] as const;
 
 /**
+ * How to try a model again.
+ */
+export type Again = "later" | "withoutTools";
+
+/**
  *The answer to each [`Command`], under the same name.
  */
-export type Answer = { "open": null } | { "handshake": Decision } | { "input": Decision } | { "submit": Ruling } | { "settle": Settled } | { "listUndo": Page<UndoStep> } | { "listApprovals": Page<Approval> } | { "getApproval": Approval } | { "resolve": Approval } | { "listDeadLetters": Page<DeadLetter> } | { "settleLetter": DeadLetter } | { "setAgent": null } | { "putFacts": number } | { "listFacts": Page<[string, JsonValue]> } | { "export": Page<string> } | { "verify": Page<Verified> } | { "seal": Page<Sealed> } | { "replay": Page<Replayed> } | { "prune": Page<Pruned> } | { "simulate": Simulated };
+export type Answer = { "open": null } | { "handshake": Decision } | { "input": Decision } | { "submit": Ruling } | { "settle": Settled } | { "listUndo": Page<UndoStep> } | { "listApprovals": Page<Approval> } | { "getApproval": Approval } | { "resolve": Approval } | { "listDeadLetters": Page<DeadLetter> } | { "settleLetter": DeadLetter } | { "setAgent": null } | { "putFacts": number } | { "listFacts": Page<[string, JsonValue]> } | { "export": Page<string> } | { "verify": Page<Verified> } | { "seal": Page<Sealed> } | { "replay": Page<Replayed> } | { "prune": Page<Pruned> } | { "simulate": Simulated } | { "markRun": null } | { "consult": Consulted } | { "interpret": Interpreted };
 
 /**
  * A question to a person, bound to one call and to the reasons shown.
@@ -303,12 +322,12 @@ export type Choice = "approve" | "edit" | "reject";
 /**
  * Why a decision is what it is. Codes are stable; new ones may be added.
  */
-export type Code = "OK" | "UNKNOWN_AGENT" | "AGENT_SUSPENDED" | "VERSION_MISMATCH" | "NOT_PERMITTED" | "INVALID_ARGS" | "LOW_CONFIDENCE" | "RESOURCE_NOT_FOUND" | "ENVIRONMENT_BOUNDARY" | "RULE_FAILED" | "RULE_ERROR" | "LIMIT_EXCEEDED" | "TTL_EXPIRED" | "STALE_CONTEXT" | "REASONING_EXHAUSTION" | "CIRCUIT_OPEN" | "APPROVAL_REQUIRED" | "APPROVAL_DENIED" | "OUTCOME_UNKNOWN" | "KEY_CONFLICT" | "STORE_BUSY" | "STORE_UNAVAILABLE" | "TOO_LARGE" | "NEEDS_GATE" | "KERNEL_FAULT";
+export type Code = "OK" | "UNKNOWN_AGENT" | "AGENT_SUSPENDED" | "VERSION_MISMATCH" | "NOT_PERMITTED" | "INVALID_ARGS" | "LOW_CONFIDENCE" | "RESOURCE_NOT_FOUND" | "ENVIRONMENT_BOUNDARY" | "RULE_FAILED" | "RULE_ERROR" | "LIMIT_EXCEEDED" | "TTL_EXPIRED" | "STALE_CONTEXT" | "REASONING_EXHAUSTION" | "CIRCUIT_OPEN" | "APPROVAL_REQUIRED" | "APPROVAL_DENIED" | "OUTCOME_UNKNOWN" | "KEY_CONFLICT" | "MODEL_FAILED" | "MODEL_TIMEOUT" | "UNREADABLE_REPLY" | "NO_PROPOSAL" | "STORE_BUSY" | "STORE_UNAVAILABLE" | "TOO_LARGE" | "NEEDS_GATE" | "KERNEL_FAULT";
 
 /**
  * A command that needs the store.
  */
-export type Command = { "open": Open } | { "handshake": Handshake } | { "input": Input } | { "submit": Submit } | { "settle": Settle } | { "listUndo": ListUndo } | { "listApprovals": ListApprovals } | { "getApproval": GetApproval } | { "resolve": Resolve } | { "listDeadLetters": ListDeadLetters } | { "settleLetter": SettleLetter } | { "setAgent": SetAgent } | { "putFacts": PutFacts } | { "listFacts": ListFacts } | { "export": Export } | { "verify": Verify } | { "seal": Seal } | { "replay": Replay } | { "prune": Prune } | { "simulate": Simulate };
+export type Command = { "open": Open } | { "handshake": Handshake } | { "input": Input } | { "submit": Submit } | { "settle": Settle } | { "listUndo": ListUndo } | { "listApprovals": ListApprovals } | { "getApproval": GetApproval } | { "resolve": Resolve } | { "listDeadLetters": ListDeadLetters } | { "settleLetter": SettleLetter } | { "setAgent": SetAgent } | { "putFacts": PutFacts } | { "listFacts": ListFacts } | { "export": Export } | { "verify": Verify } | { "seal": Seal } | { "replay": Replay } | { "prune": Prune } | { "simulate": Simulate } | { "markRun": MarkRun } | { "consult": Consult } | { "interpret": Interpret };
 
 /**
  * The keys of one atomic change.
@@ -359,6 +378,56 @@ agent: string,
  * Each tool's name, and the JSON Schema of the arguments that its body gets, if known.
  */
 tools: Array<[string, string | null]>, };
+
+/**
+ * Asks whether the agent's model may be called, and reserves that call in its limits.
+ */
+export type Consult = {
+/**
+ * The flow.
+ */
+flow: FlowRef,
+/**
+ * How the model will propose.
+ */
+mode: Mode,
+/**
+ * Whether it is told to believe the labels in its input.
+ */
+trustInputLabels: boolean,
+/**
+ * The size of the conversation, from which its tokens are estimated.
+ */
+bytes: number,
+/**
+ * How many of its recent decisions it is reminded of.
+ */
+memory: number,
+/**
+ * The turns that it has had for this input.
+ */
+tries: number,
+/**
+ * The most that it gets; by default the contract's `max_rejected_turns`, or 3 if that is 0.
+ */
+maxTries?: number, };
+
+/**
+ * The answer to `Consult`.
+ */
+export type Consulted = {
+/**
+ * Call the model only on ACCEPT.
+ */
+decision: Decision,
+/**
+ * On ACCEPT: the prompt, with the agent's recent decisions.
+ */
+prompt?: Prompt,
+/**
+ * For `Interpret`.
+ */
+ticket: string, };
 
 /**
  * A write that needs an operator.
@@ -433,6 +502,27 @@ feedback: string,
  * What each layer and rule read, if that was asked for.
  */
 trace?: Array<TraceStep>, };
+
+/**
+ * A scenario's turn with a real model.
+ */
+export type Exchange = {
+/**
+ * The model's name.
+ */
+model: string,
+/**
+ * How it proposed.
+ */
+mode: Mode,
+/**
+ * What it said besides.
+ */
+explanation: string,
+/**
+ * Set if it made no proposal. The scenario has then not passed.
+ */
+failure: Decision | null, };
 
 /**
  * Gives journal entries as lines of JSON, flow by flow.
@@ -578,6 +668,64 @@ attempt: number,
 expiresAt?: number, };
 
 /**
+ * Journals what a model answered, counts its tokens and reads its proposals. Nothing is decided.
+ */
+export type Interpret = {
+/**
+ * The flow.
+ */
+flow: FlowRef,
+/**
+ * From `Consult`.
+ */
+ticket: string,
+/**
+ * As given to `Consult`.
+ */
+mode: Mode,
+/**
+ * The model's name.
+ */
+model?: string,
+/**
+ * What the agent was asked to do.
+ */
+input: string,
+/**
+ * With the first call for an input, which journals both: the system prompt.
+ */
+system?: string,
+/**
+ * The read tools that the model was offered.
+ */
+reads: Array<string>,
+/**
+ * What came back.
+ */
+reply: ModelReply, };
+
+/**
+ * The answer to `Interpret`.
+ */
+export type Interpreted = {
+/**
+ * Set if the model failed or cannot be read. There are then no proposals.
+ */
+failure?: Decision,
+/**
+ * Set if the same request is worth another try.
+ */
+again?: Again,
+/**
+ * What the model said besides its proposals.
+ */
+explanation: string,
+/**
+ * In the order made.
+ */
+proposals: Array<PolicyProposal>, };
+
+/**
  * A command, with all that the host has fetched for it so far.
  */
 export type Job = {
@@ -596,7 +744,11 @@ facts?: Array<Fetched>,
 /**
  * The rows for each read that it has asked for, in that order.
  */
-rows?: Array<Array<Row>>, };
+rows?: Array<Array<Row>>,
+/**
+ * The reply to each request that it has had for a model, in that order.
+ */
+replies?: Array<ModelReply>, };
 
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
 
@@ -678,6 +830,117 @@ context?: string,
  * Collections that the application looks up, besides those under `live_facts`.
  */
 liveFacts: Array<string>, };
+
+/**
+ * Makes an agent's prompt from its contract. Nothing in it comes from the Context Store.
+ */
+export type MakePrompt = {
+/**
+ * The policy.
+ */
+handle: number,
+/**
+ * The agent, and the roles that narrow its actions.
+ */
+caller: Caller,
+/**
+ * How it will propose.
+ */
+mode: Mode,
+/**
+ * Whether it is told to believe the labels in its input.
+ */
+trustInputLabels: boolean, };
+
+/**
+ * Journals `SIMULATION_START` or `SIMULATION_END`.
+ */
+export type MarkRun = {
+/**
+ * The run.
+ */
+simulationId: string,
+/**
+ * Which of the two.
+ */
+ended: boolean,
+/**
+ * What the report should say of the run.
+ */
+about: JsonValue, };
+
+/**
+ * How a model makes its proposals.
+ */
+export type Mode = "tools" | "text";
+
+/**
+ * Why a model gave no answer.
+ */
+export type ModelError = {
+/**
+ * The provider's or the client's words.
+ */
+message: string,
+/**
+ * The HTTP status, if there was one.
+ */
+status?: number,
+/**
+ * What the host knows of the cause.
+ */
+cause?: ModelFault, };
+
+/**
+ * A cause of failure that only the host can see.
+ */
+export type ModelFault = "timeout" | "cancelled" | "connection";
+
+/**
+ * A model's answer, or why there is none.
+ */
+export type ModelReply = {
+/**
+ * Its text.
+ */
+text: string,
+/**
+ * Its tool calls: each name, with the arguments as the model wrote them.
+ */
+calls: Array<[string, string]>,
+/**
+ * Whether it stopped at a limit on its length.
+ */
+cutOff: boolean,
+/**
+ * Input and output together, if the provider says.
+ */
+tokens?: number,
+/**
+ * Set if the call failed.
+ */
+error?: ModelError, };
+
+/**
+ * What a host puts to a model for the kernel.
+ */
+export type ModelRequest = {
+/**
+ * The system prompt.
+ */
+system: string,
+/**
+ * The one user message.
+ */
+user: string,
+/**
+ * The tool to offer.
+ */
+tool: ToolSpec | null,
+/**
+ * The transient failures before this request. The host backs off accordingly.
+ */
+failures: number, };
 
 /**
  * Keeps the gate's policy in the store, so that the journal can be decided again.
@@ -769,6 +1032,47 @@ scenarios: Array<Scenario>,
 settings: Settings, };
 
 /**
+ * A claim that an action should be taken. Its names are those of DIR.
+ */
+export type PolicyProposal = {
+/**
+ * The flow.
+ */
+dfid: string,
+/**
+ * The agent.
+ */
+agent_id: string,
+/**
+ * The action, which is a tool of the policy.
+ */
+policy_kind: string,
+/**
+ * Its arguments.
+ */
+params: JsonValue,
+/**
+ * The model's reason.
+ */
+reason: string,
+/**
+ * The model's confidence.
+ */
+confidence: number | null,
+/**
+ * Where it departs from the contract, as far as that shows without facts. This is advice.
+ */
+self_check: string | null,
+/**
+ * The same for the same input, action and arguments, so that a repeated run executes nothing twice.
+ */
+call_id: string,
+/**
+ * When it was made.
+ */
+proposed_at: number, };
+
+/**
  * A mistake in a file.
  */
 export type Problem = {
@@ -792,6 +1096,27 @@ line: number | null,
  * Counted from 1, in characters.
  */
 column: number | null, };
+
+/**
+ * What a model is told.
+ */
+export type Prompt = {
+/**
+ * The system prompt.
+ */
+system: string,
+/**
+ * What an agent with no mission would be told, for comparison.
+ */
+naked: string,
+/**
+ * The action tool, unless the mode is `text`.
+ */
+tool: ToolSpec | null,
+/**
+ * The tools that only read, which the agent may be given too.
+ */
+reads: Array<string>, };
 
 /**
  * Erases the arguments, results and facts of what is older than a time. The last page has the result.
@@ -1261,12 +1586,12 @@ late: boolean, };
 /**
  * A command that the kernel answers at once.
  */
-export type Setup = { "load": Load } | { "unload": Unload } | { "trace": Trace } | { "compareTools": CompareTools } | { "readScenarios": ReadScenarios } | { "listRules": ListRules };
+export type Setup = { "load": Load } | { "unload": Unload } | { "trace": Trace } | { "compareTools": CompareTools } | { "readScenarios": ReadScenarios } | { "listRules": ListRules } | { "makePrompt": MakePrompt };
 
 /**
  *The answer to each [`Setup`], under the same name.
  */
-export type SetupAnswer = { "load": PolicyInfo } | { "unload": null } | { "trace": Decision } | { "compareTools": ToolReport } | { "readScenarios": Array<Scenario> } | { "listRules": Array<RuleInfo> };
+export type SetupAnswer = { "load": PolicyInfo } | { "unload": null } | { "trace": Decision } | { "compareTools": ToolReport } | { "readScenarios": Array<Scenario> } | { "listRules": Array<RuleInfo> } | { "makePrompt": Prompt };
 
 /**
  * Runs a scenario apart from all real flows and budgets. No tool runs; everything is journalled.
@@ -1277,9 +1602,13 @@ export type Simulate = {
  */
 simulationId: string,
 /**
- * What to run. A task is put to the mock agent.
+ * What to run.
  */
-scenario: Scenario, };
+scenario: Scenario,
+/**
+ * The name of the gate's model, to which a task is then put. Without it, the mock agent answers.
+ */
+model?: string, };
 
 /**
  * What happened in a scenario.
@@ -1289,6 +1618,10 @@ export type Simulated = {
  * The flow in the journal.
  */
 dfid: string,
+/**
+ * Set if a real model was asked.
+ */
+exchange: Exchange | null,
 /**
  * Each call that was made.
  */
@@ -1319,6 +1652,10 @@ args: JsonValue,
  */
 rationale: string | null,
 /**
+ * Where a model's proposal departs from its contract.
+ */
+selfCheck: string | null,
+/**
  * The decision, with its trace.
  */
 decision: Decision, };
@@ -1331,7 +1668,7 @@ export type Status = "succeeded" | "failed" | "notRun" | "unknown" | "suspended"
 /**
  * How far a job got.
  */
-export type Step = { "needFacts": Array<[string, string]> } | { "needRows": Read } | { "done": Answer } | { "failed": Failure };
+export type Step = { "needFacts": Array<[string, string]> } | { "needRows": Read } | { "needReplies": Array<ModelRequest> } | { "done": Answer } | { "failed": Failure };
 
 /**
  * Decides a call. ACCEPT with an intent obliges the host to run it and to settle it.
@@ -1400,6 +1737,10 @@ confirm?: boolean,
  */
 undoes?: string,
 /**
+ * Whether the agent's model should be reminded of this decision later.
+ */
+remember?: boolean,
+/**
  * Whether the decision should carry a trace.
  */
 trace?: boolean, };
@@ -1446,6 +1787,23 @@ onlyInPolicy: Array<string>,
  * Whether any of the tools has limits per flow or history rules.
  */
 needsFlowId: boolean, };
+
+/**
+ * A tool, as models are offered one.
+ */
+export type ToolSpec = {
+/**
+ * Its name.
+ */
+name: string,
+/**
+ * What it is for.
+ */
+description: string,
+/**
+ * The JSON Schema of its arguments.
+ */
+parameters: JsonValue, };
 
 /**
  * A stateless check whose decision carries a trace.

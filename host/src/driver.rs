@@ -6,10 +6,12 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use crate::facts::LiveFacts;
 use crate::policy::HANDLE;
-use crate::protocol::{Answer, BATCH_JOBS, Batch, Command, FailureCode, Job, Millis, Page, Read, Request, Step};
+use crate::protocol::{
+    Answer, BATCH_JOBS, Batch, Command, Consult, FailureCode, Job, Millis, Page, Read, Request, Step, Submit,
+};
 use crate::runtime::{Instance, answer_to};
 use crate::store::{Change, Store, random_id};
-use crate::{Error, Policy, PolicyOptions};
+use crate::{Error, Model, Policy, PolicyOptions, model};
 
 pub(crate) type Clock = Box<dyn Fn() -> Option<Millis> + Send + Sync>;
 
@@ -17,6 +19,7 @@ pub(crate) struct Driver {
     pub(crate) store: Box<dyn Store>,
     pub(crate) policy: Option<Policy>,
     pub(crate) facts: LiveFacts,
+    pub(crate) model: Option<Box<dyn Model>>,
     pub(crate) clock: Option<Clock>,
     pub(crate) secret_key: Option<String>,
     pub(crate) turns: Turns,
@@ -86,7 +89,7 @@ impl Driver {
     }
 
     fn answer(&self, command: Command, cursor: Option<String>) -> Result<Answer, Error> {
-        let mut job = Job { command, cursor, facts: None, rows: None };
+        let mut job = Job { command, cursor, facts: None, rows: None, replies: None };
         loop {
             let step;
             (job, step) = self.step(job);
@@ -94,9 +97,20 @@ impl Driver {
                 Step::Done(answer) => return Ok(answer),
                 Step::Failed(failure) => return Err(failure.into()),
                 Step::NeedFacts(wanted) => {
-                    let caller =
-                        if let Command::Submit(submit) = &job.command { Some(&submit.flow.caller) } else { None };
+                    let caller = match &job.command {
+                        Command::Submit(Submit { flow, .. }) | Command::Consult(Consult { flow, .. }) => {
+                            Some(&flow.caller)
+                        }
+                        _ => None,
+                    };
                     job.facts.get_or_insert_default().extend(self.facts.fetch(wanted, caller));
+                }
+                Step::NeedReplies(requests) => {
+                    let model = self
+                        .model
+                        .as_deref()
+                        .ok_or_else(|| Error::new(FailureCode::BadRequest, "the gate has no model"))?;
+                    job.replies.get_or_insert_default().extend(model::replies(model, &requests)?);
                 }
                 Step::NeedRows(read) => job.rows.get_or_insert_default().push(match read {
                     Read::Get { table, keys } => self.store.get(table, &keys)?,

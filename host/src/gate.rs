@@ -7,9 +7,11 @@ use serde_json::Value;
 
 use crate::driver::{Clock, Driver, Turns};
 use crate::facts::{FactError, LiveFacts, Lookup};
-use crate::protocol::{Caller, FailureCode, FlowRef, Millis, Open, Scenario, Settle, Settled, Simulate, Simulated};
+use crate::protocol::{
+    Caller, FailureCode, FlowRef, MarkRun, Millis, Open, Scenario, Settle, Settled, Simulate, Simulated,
+};
 use crate::store::{self, Store};
-use crate::{Error, Flow, Policy};
+use crate::{Error, Flow, Model, Policy};
 
 /// Decides calls against a policy and a store, and journals each. Threads can share a gate or its clones;
 /// their commits are then grouped.
@@ -51,6 +53,7 @@ pub struct GateBuilder {
     policy: Option<Policy>,
     store: Option<Box<dyn Store>>,
     facts: LiveFacts,
+    model: Option<Box<dyn Model>>,
     clock: Option<Clock>,
     secret_key: Option<String>,
 }
@@ -82,9 +85,16 @@ impl Gate {
         self.driver.ask(report)
     }
 
-    /// Runs a scenario apart from all real flows and budgets. No tool runs.
+    /// Journals the start or the end of a run of scenarios.
+    pub fn mark_run(&self, mark: MarkRun) -> Result<(), Error> {
+        self.driver.ask(mark)
+    }
+
+    /// Runs a scenario apart from all real flows and budgets. No tool runs. A task is put to the gate's
+    /// [model](GateBuilder::model), or else to the mock agent.
     pub fn simulate(&self, simulation_id: &str, scenario: &Scenario) -> Result<Simulated, Error> {
-        self.driver.ask(Simulate { simulation_id: simulation_id.into(), scenario: scenario.clone() })
+        let model = self.driver.model.as_ref().map(|model| model.name().into());
+        self.driver.ask(Simulate { simulation_id: simulation_id.into(), scenario: scenario.clone(), model })
     }
 }
 
@@ -121,6 +131,11 @@ impl GateBuilder {
         self
     }
 
+    /// The model that answers the tasks of scenarios.
+    pub fn model(self, model: impl Model + 'static) -> Self {
+        Self { model: Some(Box::new(model)), ..self }
+    }
+
     /// Milliseconds since 1970, in place of the store's time.
     pub fn clock(self, clock: impl Fn() -> Millis + Send + Sync + 'static) -> Self {
         self.optional_clock(move || Some(clock()))
@@ -139,7 +154,7 @@ impl GateBuilder {
 
     /// Opens the store, and keeps the policy in it.
     pub fn open(self) -> Result<Gate, Error> {
-        let Self { policy, store, facts, clock, secret_key } = self;
+        let Self { policy, store, facts, model, clock, secret_key } = self;
         let info = policy.as_ref().map(Policy::info);
         if let Some(name) = facts.sources.keys().find(|name| info.is_none_or(|info| !info.live_facts.contains(name))) {
             return Err(Error::new(FailureCode::BadRequest, format!("the policy has no `{name}` under `live_facts`")));
@@ -155,7 +170,7 @@ impl GateBuilder {
                 })?),
                 given => given,
             };
-        let driver = Driver { store, policy, facts, clock, secret_key, turns: Turns::default() };
+        let driver = Driver { store, policy, facts, model, clock, secret_key, turns: Turns::default() };
         if driver.policy.is_some() {
             driver.ask(Open {})?;
         }

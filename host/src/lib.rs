@@ -32,6 +32,7 @@ mod error;
 mod facts;
 mod flow;
 mod gate;
+mod model;
 mod operator;
 mod policy;
 mod runtime;
@@ -48,6 +49,7 @@ pub use error::Error;
 pub use facts::{FactError, Lookup};
 pub use flow::{Call, Compensated, Flow, Ran, ToolError};
 pub use gate::{Gate, GateBuilder};
+pub use model::Model;
 pub use policy::{Policy, PolicyOptions, Proposal, read_text};
 pub use protocol::{Approval, Code, Decision, FailureCode, Intent, Problem, Verdict};
 

@@ -10,8 +10,8 @@ use serde_json::Value;
 use crate::codec::{Args, Encoder};
 use crate::protocol::wire::Tag;
 use crate::protocol::{
-    Caller, Code, Decision, FailureCode, GATE_FAILED, ListRules, Load, Millis, PolicyInfo, ReadScenarios, RuleInfo,
-    Scenario, Trace,
+    Caller, Code, Decision, FailureCode, GATE_FAILED, ListRules, Load, MakePrompt, Millis, Mode, PolicyInfo, Prompt,
+    ReadScenarios, RuleInfo, Scenario, Trace,
 };
 use crate::runtime::Instance;
 use crate::{Checked, Error, store};
@@ -229,6 +229,12 @@ impl Policy {
         self.with_instance(|instance, _| {
             instance.setup(ListRules { handle: HANDLE, source: self.0.load.source.clone() })
         })
+    }
+
+    /// What an agent's model is told of its contract.
+    pub fn prompt(&self, caller: &Caller, mode: Mode, trust_input_labels: bool) -> Result<Prompt, Error> {
+        let request = MakePrompt { handle: HANDLE, caller: caller.clone(), mode, trust_input_labels };
+        self.with_instance(|instance, _| instance.setup(request))
     }
 
     pub(crate) fn load_under(&self, handle: u32) -> Load {

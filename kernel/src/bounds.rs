@@ -17,6 +17,10 @@ pub(crate) const STEPS: usize = 10_000_000;
 pub(crate) const BYTES_PER_STEP: usize = 16;
 /// Live and stored records that one decision may look up.
 pub(crate) const FACTS: usize = 1000;
+/// Proposals in one reply of a model.
+pub(crate) const PROPOSALS: usize = 100;
+/// Each text of a model's exchange is cut here in the journal.
+pub(crate) const MODEL_TEXT_BYTES: usize = MIB;
 /// The id of a tenant, a flow or a call.
 pub(crate) const NAME_BYTES: usize = 1024;
 /// A value that a message quotes is cut here.

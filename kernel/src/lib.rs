@@ -16,6 +16,7 @@ mod policy;
 /// What crosses between a host and the kernel.
 pub mod protocol;
 mod records;
+mod roa;
 mod scenario;
 mod schema;
 mod value;

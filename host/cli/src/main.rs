@@ -1,6 +1,8 @@
 //! The `dimgate` command.
 
 mod commands;
+mod http;
+mod llm;
 mod mistakes;
 mod output;
 mod policy_file;

@@ -1,8 +1,8 @@
 //! A scenario together with what came of it.
 
 use anyhow::{Context, Result};
-use dimgate::Gate;
 use dimgate::protocol::{Scenario, Simulated, SimulatedCall};
+use dimgate::{Decision, Gate};
 
 pub(crate) struct Trial {
     pub(crate) scenario: Scenario,
@@ -10,12 +10,14 @@ pub(crate) struct Trial {
 }
 
 impl Trial {
-    pub(crate) fn run_all(gate: &Gate, simulation_id: &str, scenarios: Vec<Scenario>) -> Result<Vec<Self>> {
-        let run = |scenario: Scenario| {
-            let outcome = gate.simulate(simulation_id, &scenario);
-            Ok(Self { outcome: outcome.with_context(|| format!("scenario `{}`", scenario.label))?, scenario })
-        };
-        scenarios.into_iter().map(run).collect()
+    pub(crate) fn run(gate: &Gate, simulation_id: &str, scenario: Scenario) -> Result<Self> {
+        let outcome = gate.simulate(simulation_id, &scenario);
+        Ok(Self { outcome: outcome.with_context(|| format!("scenario `{}`", scenario.label))?, scenario })
+    }
+
+    /// Why its model made no proposal, if it made none.
+    pub(crate) fn failure(&self) -> Option<&Decision> {
+        self.outcome.exchange.as_ref()?.failure.as_ref()
     }
 
     /// The call that the scenario's `expected` is about.
@@ -26,6 +28,9 @@ impl Trial {
     /// Words the first difference from what was expected, if the kernel found one.
     pub(crate) fn surprise(&self) -> Option<String> {
         let Self { scenario, outcome } = self;
+        if let Some(Decision { code, reason, .. }) = self.failure() {
+            return Some(format!("expected {}, got no proposal ({code}): {reason}", scenario.expected));
+        }
         let last = self.last_call().filter(|_| !outcome.passed)?;
         let of_step = scenario.steps.iter().zip(&outcome.calls).zip(1..).find_map(|((step, call), number)| {
             let expected = step.expected.filter(|expected| *expected != call.decision.verdict)?;

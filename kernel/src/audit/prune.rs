@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::flow::approvals::{self, APPROVALS, Asked};
 use crate::flow::call::{CALLS, Call, State};
 use crate::flow::history;
+use crate::flow::memory::{MEMORIES, Memory};
 use crate::protocol::{FailureCode, Json, Millis, Outcome, Page, Prune, Pruned, Status, Table};
 use crate::records::journal::{Chain, Entry, Header, Kind, OPERATOR_FLOW};
 use crate::records::{Space, Work, Worked, decode, encode, failed};
@@ -13,8 +14,8 @@ use crate::scenario::OUTCOMES;
 /// Each takes a record's text and gives what should stand in its place, or nothing to delete it.
 type Eraser = fn(&Work, &str, &str, Millis) -> Worked<Option<String>>;
 
-const RECORDS: [(&str, Eraser); 4] =
-    [(CALLS, call), (APPROVALS, approval), (history::PAGES, history_page), (OUTCOMES, scenario)];
+const RECORDS: [(&str, Eraser); 5] =
+    [(CALLS, call), (APPROVALS, approval), (history::PAGES, history_page), (MEMORIES, memory), (OUTCOMES, scenario)];
 
 #[derive(Default, Deserialize, Serialize)]
 struct Progress {
@@ -101,6 +102,12 @@ fn history_page(_: &Work, key: &str, text: &str, before: Millis) -> Worked<Optio
     let mut page: history::Page = decode(key, text)?;
     page.calls.retain(|call| call.time >= before);
     Ok((!page.calls.is_empty()).then(|| encode(&page)))
+}
+
+fn memory(_: &Work, key: &str, text: &str, before: Millis) -> Worked<Option<String>> {
+    let mut memory: Memory = decode(key, text)?;
+    memory.retain(|(time, _)| *time >= before);
+    Ok((!memory.is_empty()).then(|| encode(&memory)))
 }
 
 /// What is left says that the scenario has run, and no longer how it went.

@@ -58,6 +58,6 @@ fn decide(work: &Work, arena: &Bump, other: Option<&Policy>, key: &str, entry: &
     match verdict::decide(&mut Judge::new(arena, &proposal, Some(&witness)), &witness, &decided.standing, args) {
         Ok(judged) => Ok(judged.decision),
         Err(Halt::Failed(failure)) => Err(failure.message),
-        Err(Halt::NeedFacts(_) | Halt::NeedRows(_)) => Err("the entry does not record all that is now read".into()),
+        Err(_) => Err("the entry does not record all that is now read".into()),
     }
 }

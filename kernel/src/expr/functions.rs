@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use jiff::civil::DateTime;
+use chrono::{Datelike, NaiveDateTime, Timelike};
 
 use super::operators::Arithmetic;
 use super::{Cause, Eval, Fault, strings};
@@ -67,16 +67,16 @@ static FUNCTIONS: [Function; 35] = [
     function("split", "text.split(separator)", 2..=3, strings::split),
     function("join", "list.join(separator)", 1..=2, strings::join),
 
-    function("getFullYear", "time.getFullYear('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| t.year())),
-    function("getMonth", "time.getMonth('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| i16::from(t.month()) - 1)),
-    function("getDate", "time.getDate('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| t.day().into())),
-    function("getDayOfMonth", "time.getDayOfMonth('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| i16::from(t.day()) - 1)),
-    function("getDayOfYear", "time.getDayOfYear('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| t.day_of_year() - 1)),
-    function("getDayOfWeek", "time.getDayOfWeek('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| t.weekday().to_sunday_zero_offset().into())),
-    function("getHours", "time.getHours('+02:00')", 1..=2, |e, args| part(e, args, 3_600_000, |t| t.hour().into())),
-    function("getMinutes", "time.getMinutes('+02:00')", 1..=2, |e, args| part(e, args, 60_000, |t| t.minute().into())),
-    function("getSeconds", "time.getSeconds('+02:00')", 1..=2, |e, args| part(e, args, 1000, |t| t.second().into())),
-    function("getMilliseconds", "time.getMilliseconds('+02:00')", 1..=2, |e, args| part(e, args, 1, |t| t.millisecond())),
+    function("getFullYear", "time.getFullYear('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| t.year().unsigned_abs())),
+    function("getMonth", "time.getMonth('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| t.month0())),
+    function("getDate", "time.getDate('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| t.day())),
+    function("getDayOfMonth", "time.getDayOfMonth('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| t.day0())),
+    function("getDayOfYear", "time.getDayOfYear('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| t.ordinal0())),
+    function("getDayOfWeek", "time.getDayOfWeek('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| t.weekday().num_days_from_sunday())),
+    function("getHours", "time.getHours('+02:00')", 1..=2, |e, args| part(e, args, 3_600_000, |t| t.hour())),
+    function("getMinutes", "time.getMinutes('+02:00')", 1..=2, |e, args| part(e, args, 60_000, |t| t.minute())),
+    function("getSeconds", "time.getSeconds('+02:00')", 1..=2, |e, args| part(e, args, 1000, |t| t.second())),
+    function("getMilliseconds", "time.getMilliseconds('+02:00')", 1..=2, |e, args| part(e, args, 1, |t| t.nanosecond() / 1_000_000)),
 ];
 
 pub(super) fn find(name: &str) -> Option<&'static Function> {
@@ -182,8 +182,13 @@ fn duration<'a>(eval: &mut Eval<'_, 'a>, args: &'a [Value<'a>]) -> Applied<'a> {
 }
 
 /// A part of a timestamp, or a duration counted in units of `unit_millis` where that is not zero.
-fn part<'a>(eval: &mut Eval<'_, 'a>, args: &'a [Value<'a>], unit_millis: i128, of: fn(DateTime) -> i16) -> Applied<'a> {
-    let number = |civil: DateTime| Number(of(civil).into());
+fn part<'a>(
+    eval: &mut Eval<'_, 'a>,
+    args: &'a [Value<'a>],
+    unit_millis: i128,
+    of: fn(NaiveDateTime) -> u32,
+) -> Applied<'a> {
+    let number = |civil| Number(of(civil).into());
     match *args {
         [Timestamp(nanos, seconds)] => Ok(time::civil(seconds, nanos).map(number)),
         [Timestamp(nanos, seconds), String(zone)] => {

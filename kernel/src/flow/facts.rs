@@ -79,7 +79,7 @@ pub(crate) fn put(work: &Work, PutFacts { tenant, facts }: &PutFacts) -> Worked<
         }
         root.map()
     })?;
-    let mut counts = std::collections::BTreeMap::new();
+    let mut counts = std::collections::BTreeMap::<String, usize>::new();
     for (name, records) in collections.iter().map(|(name, records)| (name, records.as_map().unwrap_or_default())) {
         for (key, value) in records.iter() {
             let record_key = space.key(FACTS, &[name, key]);
@@ -89,7 +89,7 @@ pub(crate) fn put(work: &Work, PutFacts { tenant, facts }: &PutFacts) -> Worked<
                 work.records.put(&record_key, &Stored { key, value })
             }
         }
-        counts.insert(name, records.len());
+        counts.insert(name.into(), records.len());
     }
     let payload = serde_json::json!({ "records": counts, "digest": digest::of_value(Value::Map(collections)) });
     Chain::open(work, &space, OPERATOR_FLOW)?.append(Header { kind: Kind::Facts, ..Header::default() }, payload);

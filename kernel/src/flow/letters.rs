@@ -1,6 +1,6 @@
 //! The dead-letter list: writes that failed, or whose outcome nobody knows.
 
-use std::collections::BTreeMap;
+use bumpalo::Bump;
 
 use super::call::{CALLS, Call, Guard, LETTERS, State, attempt_id};
 use super::settle::{self, Source};
@@ -8,6 +8,7 @@ use crate::protocol::{DeadLetter, FailureCode, Finding, ListDeadLetters, Outcome
 use crate::records::journal::{Chain, Header, Kind};
 use crate::records::{Space, Work, Worked, decode, failed};
 use crate::value::text::Quoted;
+use crate::value::{Map, Value};
 
 pub(crate) fn list(work: &Work, ListDeadLetters { tenant }: &ListDeadLetters) -> Worked<Page<DeadLetter>> {
     under(work, &Space::prefix(LETTERS, tenant.as_deref()), work.cursor)
@@ -15,18 +16,26 @@ pub(crate) fn list(work: &Work, ListDeadLetters { tenant }: &ListDeadLetters) ->
 
 pub(super) fn under(work: &Work, prefix: &str, after: Option<&str>) -> Worked<Page<DeadLetter>> {
     let (rows, next) = work.scan(Table::Records, prefix, after)?;
-    let mut listed = BTreeMap::<_, (_, Vec<_>)>::new();
+    let mut listed = Vec::new();
     for row in rows {
-        for id in decode::<Guard>(&row.key, &row.value)?.calls {
-            listed.entry(Space::key_of(CALLS, &id)).or_insert((id, Vec::new())).1.push(&row.key);
-        }
+        listed.extend(
+            decode::<Guard>(&row.key, &row.value)?
+                .calls
+                .into_iter()
+                .map(|id| (Space::key_of(CALLS, &id), id, &row.key)),
+        );
     }
-    let mut items = Vec::new();
-    for row in work.fetch(Table::Records, listed.keys().cloned().collect())? {
-        let (call, Some((id, keys))) = (decode::<Call>(&row.key, &row.value)?, listed.get(&row.key)) else { continue };
-        // A call can have two guards, on different pages. It is listed at the first.
+    let found = work.fetch(Table::Records, listed.iter().map(|(key, ..)| key.clone()).collect())?;
+    let (arena, mut items) = (Bump::new(), Vec::new());
+    let found = Map::merged(&arena, found.iter().map(|row| (row.key.as_str(), Value::String(&row.value))));
+    for (key, id, listed_at) in &listed {
+        let Some(call) = found.get(key).and_then(Value::as_str).map(|text| decode::<Call>(key, text)).transpose()?
+        else {
+            continue;
+        };
+        // A call can have several guards, on different pages. It is listed at the first.
         let first_guard = call.claim.as_ref().and_then(|claim| claim.guards.first());
-        if keys.iter().any(|key| Some(*key) == first_guard || **key == Guard::failure_key(id)) {
+        if first_guard == Some(listed_at) || **listed_at == Guard::failure_key(id) {
             items.extend(letter(id, &call));
         }
     }

@@ -41,10 +41,10 @@ struct Total {
 /// What one call has reserved of one total.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct Share {
-    key: String,
+    pub(super) key: String,
     page: u64,
     time: Millis,
-    amount: Decimal,
+    pub(super) amount: Decimal,
 }
 
 /// A total is kept under its limit's name, so a new policy that keeps the name keeps the total.

@@ -4,6 +4,7 @@
 //! `submit` then writes what follows. The evidence is journalled, so replay runs the same `verdict`.
 
 pub(crate) mod agents;
+pub(crate) mod allowance;
 pub(crate) mod approvals;
 mod breaker;
 pub(crate) mod call;
@@ -12,17 +13,19 @@ pub(crate) mod facts;
 pub(crate) mod history;
 pub(crate) mod letters;
 mod limits;
+pub(crate) mod memory;
 mod refused;
 mod secrets;
 pub(crate) mod settle;
 mod standing;
 mod subject;
 pub(crate) mod submit;
-mod turns;
+pub(crate) mod turns;
 pub(crate) mod undo;
 pub(crate) mod verdict;
 mod witness;
 
+pub(crate) use secrets::Secrets;
 pub(crate) use turns::input;
 pub(crate) use witness::Witness;
 
@@ -33,7 +36,7 @@ use crate::records::{Space, Work, Worked, failed};
 use crate::value::text::Quoted;
 
 /// Ids are journalled whole, so they are bounded.
-fn check_id(what: &str, id: &str) -> Worked<()> {
+pub(crate) fn check_id(what: &str, id: &str) -> Worked<()> {
     match id.len() {
         1..=bounds::NAME_BYTES => Ok(()),
         _ => failed(FailureCode::BadRequest, format!("the {what} must have from 1 to {} bytes", bounds::NAME_BYTES)),
@@ -47,7 +50,7 @@ fn open<'c>(work: &'c Work<'c>, space: &'c Space, dfid: &'c str) -> Worked<Chain
 }
 
 /// Opens a flow's chain, and ties a new flow to the ancestor whose limits it shares.
-fn enter<'c>(work: &'c Work<'c>, space: &'c Space, flow: &'c FlowRef) -> Worked<Chain<'c>> {
+pub(crate) fn enter<'c>(work: &'c Work<'c>, space: &'c Space, flow: &'c FlowRef) -> Worked<Chain<'c>> {
     let mut chain = open(work, space, &flow.dfid)?;
     if let Some(eldest) = flow.ancestors.iter().flatten().next() {
         check_id("parent", eldest)?;

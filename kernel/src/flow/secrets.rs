@@ -20,7 +20,7 @@ const MOST_SOUGHT: usize = 256;
 
 /// The secret arguments of one call.
 #[derive(Default)]
-pub(super) struct Secrets<'a> {
+pub(crate) struct Secrets<'a> {
     key: &'a str,
     /// Those that the call has.
     names: Vec<&'a str>,
@@ -31,7 +31,7 @@ pub(super) struct Secrets<'a> {
 
 impl<'a> Secrets<'a> {
     /// `forms` are the call's arguments, as proposed and as parsed.
-    pub(super) fn of(
+    pub(crate) fn of(
         work: &Work<'a>,
         declared: &[&'a str],
         forms: impl IntoIterator<Item = Value<'a>>,
@@ -73,12 +73,12 @@ impl<'a> Secrets<'a> {
         }
     }
 
-    pub(super) fn are_present(&self) -> bool {
+    pub(crate) fn are_present(&self) -> bool {
         !self.names.is_empty()
     }
 
     /// If not, there were too many, and text that may echo them cannot be kept.
-    pub(super) fn are_all_sought(&self) -> bool {
+    pub(crate) fn are_all_sought(&self) -> bool {
         !self.overflowed
     }
 
@@ -100,12 +100,12 @@ impl<'a> Secrets<'a> {
     }
 
     /// Names a call. With secrets in it, nobody who has only the store can test a guess at them.
-    pub(super) fn digest(&self, tool: &str, args: Value) -> String {
+    pub(crate) fn digest(&self, tool: &str, args: Value) -> String {
         let parts = [tool, &json::write(args)];
         if self.are_present() { digest::keyed(self.key, &parts) } else { digest::short(&parts) }
     }
 
-    pub(super) fn scrub_text(&self, text: &str) -> String {
+    pub(crate) fn scrub_text(&self, text: &str) -> String {
         let sought = self.texts.iter().filter(|secret| secret.len() >= SHORTEST_SOUGHT || *secret == text);
         let marked = sought.fold(text.to_owned(), |text, secret| mark(&text, secret));
         if self.texts.is_empty() { marked } else { marked.replace(MARK, MASK) }

@@ -9,7 +9,7 @@ use super::secrets::Secrets;
 use super::subject::Subject;
 use super::verdict::{self, Action, Judged};
 use super::witness::{Witness, key_holder};
-use super::{agents, check_id, enter, settle, standing, turns};
+use super::{agents, check_id, enter, memory, settle, standing, turns};
 use crate::bounds::Budget;
 use crate::decide::{self, Extras, Judge, Proposal, Refusal, parse_arguments};
 use crate::policy::{RuleKind, Tool};
@@ -132,6 +132,10 @@ pub(crate) fn submit(work: &Work, submit: &Submit, own_schema: Option<&Schema>) 
         ruling.args = Some(json::write(subject.args));
     }
     ruling.exhausted = turns::end(&mut chain.head, submit, proposal.agent.ok(), ruling.decision.verdict);
+
+    if submit.remember == Some(true) && ruling.replay.is_none() {
+        memory::note(work, &flow.caller, &submit.tool, secrets.scrub(arena, subject.args), &ruling.decision)?;
+    }
 
     let shown = |args| json::raw(secrets.scrub(arena, args));
     let payload = Decided {

@@ -31,6 +31,11 @@ pub(super) fn begin(head: &mut Head, submit: &Submit) -> usize {
     head.rejected_turns.saturating_sub(1)
 }
 
+/// For a turn that made no call, because it could not be read.
+pub(crate) fn note_rejected(head: &mut Head) {
+    head.rejected_turns += 1;
+}
+
 /// Whether the model has now used up its tries.
 pub(super) fn end(head: &mut Head, submit: &Submit, agent: Option<&Agent>, verdict: Verdict) -> bool {
     if submit.turn.is_some() && verdict != Verdict::Reject {

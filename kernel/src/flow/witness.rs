@@ -1,9 +1,10 @@
 //! Answers what rules and limits ask: from the store, noting each answer, or in replay from the notes.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use bumpalo::Bump;
+use foldhash::fast::FixedState;
 use rust_decimal::Decimal;
 
 use super::call::{Call, State};
@@ -18,7 +19,7 @@ use crate::protocol::{Code, Failure, FailureCode, GATE_FAILED, Millis, Status};
 use crate::records::journal::Head;
 use crate::records::{Halt, Space, Work, Worked};
 use crate::value::text::{Brief, Quoted};
-use crate::value::{Value, json};
+use crate::value::{Map, Value, json};
 
 /// Stands in for an answer that cannot be given. [`Witness::overruling`] then says why.
 const UNANSWERED: Fault<'static> = &Cause::Other("a fact is not at hand");
@@ -40,7 +41,7 @@ pub(crate) struct Witness<'w, 'a> {
 struct Notes<'a> {
     evidence: Evidence,
     /// Every record read, by collection and key.
-    seen: BTreeMap<(&'a str, &'a str), Result<Option<&'a Value<'a>>, Fault<'a>>>,
+    seen: HashMap<(&'a str, &'a str), Result<Option<&'a Value<'a>>, Fault<'a>>, FixedState>,
     wanted: Vec<(String, String)>,
     halt: Option<Halt>,
     refusal: Option<Refused<'a>>,
@@ -111,11 +112,13 @@ impl<'w, 'a> Witness<'w, 'a> {
             .collect()
     }
 
-    /// The first record that has been read both now and `earlier`, with different values.
+    /// A record that has been read both now and `earlier`, with different values.
     pub(super) fn changed_since(&self, earlier: &Fingerprints) -> Option<(&'a str, &'a str)> {
-        let earlier: HashMap<_, _> = earlier.iter().map(|(name, value)| (name, value)).collect();
-        let differs = |(name, value): &(String, String)| earlier.get(name).is_some_and(|before| *before != value);
-        self.fingerprints().into_iter().find(|(_, now)| differs(now)).map(|(name, _)| name)
+        let earlier =
+            Map::merged(self.arena, earlier.iter().map(|(name, value)| (name.as_str(), Value::String(value))));
+        let differs =
+            |(name, value): &Fingerprint| earlier.get(name).is_some_and(|before| before.as_str() != Some(value));
+        self.fingerprints().into_iter().filter(|(_, now)| differs(now)).map(|(name, _)| name).min()
     }
 
     /// Runs `ask` on the store. In replay, whatever is not in the evidence is not to be had.

@@ -11,7 +11,7 @@ use crate::policy::Compiled;
 use crate::protocol::{Answer, Batch, Command, FailureCode, Job, Reply, Step};
 use crate::records::{Cache, Halt, StoredPolicies, Transaction, Work, Worked, encode, failed};
 use crate::schema::ToolSchema;
-use crate::{audit, scenario};
+use crate::{audit, roa, scenario};
 
 /// The schemas of tools that a gate keeps compiled.
 const KEPT_SCHEMAS: usize = 1024;
@@ -32,7 +32,7 @@ impl Kernel {
         let Gate { cache, stored_policies, schemas } = self.gates.entry(handle).or_default();
         cache.begin(fresh);
         let records = Transaction::new(cache);
-        let step = |Job { command, cursor, facts, rows }: &Job| {
+        let step = |Job { command, cursor, facts, rows, replies }: &Job| {
             let work = Work {
                 records: &records,
                 policy: policy(&self.policies, handle),
@@ -44,12 +44,15 @@ impl Kernel {
                 facts: facts.as_deref().unwrap_or_default(),
                 rows: rows.as_deref().unwrap_or_default(),
                 reads_made: &Cell::new(0),
+                replies: replies.as_deref().unwrap_or_default(),
+                replies_taken: &Cell::new(0),
                 simulation: None,
             };
             match records.job(|| answer(&work, command, &self.policies, schemas)) {
                 Ok(answer) => Step::Done(answer),
                 Err(Halt::NeedFacts(facts)) => Step::NeedFacts(facts),
                 Err(Halt::NeedRows(read)) => Step::NeedRows(read),
+                Err(Halt::NeedReplies(requests)) => Step::NeedReplies(requests),
                 Err(Halt::Failed(failure)) => Step::Failed(failure),
             }
         };
@@ -88,6 +91,9 @@ fn answer(work: &Work, command: &Command, policies: &[Option<Compiled>], schemas
         }
         Command::Prune(prune) => Answer::Prune(audit::prune(work, prune)?),
         Command::Simulate(simulate) => Answer::Simulate(scenario::simulate(work, simulate)?),
+        Command::MarkRun(mark) => Answer::MarkRun(scenario::runs::mark(work, mark)?),
+        Command::Consult(consult) => Answer::Consult(roa::consult(work, consult)?),
+        Command::Interpret(heard) => Answer::Interpret(roa::interpret(work, heard)?),
     })
 }
 

@@ -20,7 +20,7 @@ const ARENA_SLACK_BYTES: usize = 2000;
 #[derive(Default)]
 pub struct Kernel {
     policies: Vec<Option<Compiled>>,
-    gates: std::collections::BTreeMap<u32, batch::Gate>,
+    gates: std::collections::HashMap<u32, batch::Gate, foldhash::fast::FixedState>,
     arena: Bump,
 }
 

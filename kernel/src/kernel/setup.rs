@@ -1,22 +1,23 @@
 //! The commands that need no store.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use bumpalo::Bump;
+use foldhash::fast::FixedState;
 
 use super::{Kernel, no_policy, policy};
 use crate::decide::check_traced;
 use crate::expr::{Origin, Variable};
 use crate::policy::{self as policies, Compiled, Policy, Tool, lacking_arguments};
 use crate::protocol::{
-    CompareTools, Failure, FailureCode, Load, PolicyInfo, RuleInfo, Scenario, Setup, SetupAnswer, ToolReport,
+    CompareTools, Failure, FailureCode, Load, MakePrompt, PolicyInfo, RuleInfo, Scenario, Setup, SetupAnswer,
+    ToolReport,
 };
-use crate::scenario;
 use crate::schema::ToolSchema;
 use crate::value::Builder;
 use crate::value::document::{Focus, report};
 use crate::value::locate::Layout;
-use crate::value::text::{Quoted, suggest};
+use crate::{roa, scenario};
 
 /// Handles index a list, so they are bounded.
 const HANDLES: usize = 1 << 20;
@@ -38,6 +39,9 @@ impl Kernel {
                 SetupAnswer::ReadScenarios(read_scenarios(loaded(file.handle)?, &file.source)?)
             }
             Setup::ListRules(file) => SetupAnswer::ListRules(list_rules(loaded(file.handle)?, &file.source)),
+            Setup::MakePrompt(MakePrompt { handle, caller, mode, trust_input_labels }) => {
+                SetupAnswer::MakePrompt(roa::prompt(loaded(handle)?, &caller, mode, trust_input_labels)?)
+            }
         })
     }
 
@@ -85,20 +89,16 @@ fn compare_tools(
     policy: &Policy,
     CompareTools { source, agent, tools, .. }: &CompareTools,
 ) -> Result<ToolReport, Failure> {
-    let agent = policy.agent(agent).ok_or_else(|| {
-        let help = suggest(agent, policy.agents.iter().map(|agent| agent.id))
-            .map(|help| format!("; {help}"))
-            .unwrap_or_default();
-        Failure::new(FailureCode::NotFound, format!("the policy has no agent {}{help}", Quoted(agent)))
-    })?;
+    let agent = policy.named_agent(agent)?;
     let granted = |name: &str| policy.tool(name).filter(|tool| agent.may_propose(tool));
     let schemas: Vec<_> = tools
         .iter()
         .filter_map(|(name, schema)| Some((granted(name)?, ToolSchema::compile(schema.as_ref()?).ok()?)))
         .collect();
     let mistakes = schemas.iter().flat_map(|(tool, schema)| lacking_arguments(tool, schema.get(), Some(agent)));
-    let in_code: BTreeSet<_> = tools.iter().map(|(name, _)| name.as_str()).collect();
-    let in_policy = policy.tools.iter().filter(|tool| agent.may_propose(tool));
+    let mut in_code = BTreeSet::new();
+    in_code.extend(tools.iter().map(|(name, _)| name.as_str()));
+    let in_policy = policy.tools_of(agent);
     Ok(ToolReport {
         problems: report(source, mistakes.collect(), Vec::new()),
         only_in_code: in_code.iter().filter(|name| granted(name).is_none()).map(|name| (*name).into()).collect(),
@@ -108,7 +108,7 @@ fn compare_tools(
 }
 
 fn list_rules(policy: &Policy, source: &str) -> Vec<RuleInfo> {
-    let (layout, mut seen) = (Layout::of(source), BTreeSet::new());
+    let (layout, mut seen) = (Layout::of(source), HashSet::<_, FixedState>::default());
     let rules =
         policy.tools.iter().flat_map(|tool| &tool.rules).map(|rule| (rule.formula.place, rule.formula.source.trim()));
     let limits = policy.tools.iter().flat_map(|tool| &tool.limits).map(|limit| (limit.place, limit.name));

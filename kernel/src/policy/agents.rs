@@ -9,7 +9,7 @@ use crate::value::document::{Focus, Node};
 use crate::value::text::{Quoted, closest};
 
 /// Any other key of a contract is a value for rules.
-const CONTRACT_KEYS: [&str; 7] = [
+pub(crate) const CONTRACT_KEYS: [&str; 7] = [
     "role",
     "mission",
     "version",
@@ -35,12 +35,12 @@ pub(super) fn read<'d, 'a>(root: Node<'d, 'a>) -> Vec<(Agent<'a>, Node<'d, 'a>)>
             return id_node.fail(format!("two agents have the id {}", Quoted(id)), "merge them, or rename one");
         }
         let contract = node.get("contract").unwrap_or(Node { value: Value::Null, ..node });
-        if let [Some(_), Some(inner)] =
-            [node, contract].map(|holder| holder.get("mission").filter(|m| m.text().is_some()))
-        {
+        let missions = [node, contract].map(|holder| holder.get("mission").filter(|m| m.text().is_some()));
+        if let [Some(_), Some(inner)] = missions {
             inner.complain(Focus::Key, "the agent has two missions", "keep one".to_owned());
         }
-        Some((agent(id, contract), contract))
+        let mission = missions.into_iter().flatten().next().and_then(Node::text);
+        Some((Agent { mission, ..agent(id, contract) }, contract))
     };
     nodes.into_iter().filter_map(read).collect()
 }
@@ -64,6 +64,7 @@ fn agent<'a>(id: &'a str, contract: Node<'_, 'a>) -> Agent<'a> {
     });
     Agent {
         id,
+        mission: None,
         contract: Value::Map(contract.map()),
         reading_role: role.filter(|role| *role != "EXECUTOR"),
         actions: contract.get("allowed_policy_types").map(Node::texts),
@@ -85,7 +86,8 @@ pub(super) fn grant(agent: &mut Agent, tools: &[Tool]) {
         listed.as_ref().map_or(tool.roles.is_some(), |listed| listed.contains(&tool.name))
             && (agent.reading_role.is_none() || tool.effect == Effect::Read)
     };
-    agent.granted = tools.iter().map(grants).collect();
+    // Every agent may call its model, which comes after the tools.
+    agent.granted = tools.iter().map(grants).chain([true]).collect();
 }
 
 /// A contract value that no rule reads looks like a control without being one.

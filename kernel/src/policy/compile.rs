@@ -10,12 +10,14 @@ use crate::expr::Source;
 use crate::protocol::{Failure, FailureCode, Load, Problem};
 use crate::value::document::{Document, Focus, Node, report};
 use crate::value::text::{Quoted, closest, is_within};
-use crate::value::{Builder, Map, Value, is_special_key, yaml};
+use crate::value::{Builder, Map, Value, is_special_key, json, yaml};
 use crate::{bounds, digest};
 
 const DECIDING_KEYS: [&str; 7] = ["agent", "agents", "tools", "limits", "context_store", "live_facts", "stored_facts"];
 /// Read by `scenario`, and left out of the digest.
 const OTHER_KEYS: [&str; 5] = ["scenarios", "llm_defaults", "database", "simulation", "$schema"];
+/// A call of an agent's model, declared as a tool so that its limits are ordinary ones.
+const MODEL: &str = r#"{"resource": "none", "args": {"properties": {"tokens": {}}}}"#;
 /// The keys of a check's extras.
 const EXTRAS: [&str; 5] = ["role", "user", "tenant", "version", "confidence"];
 
@@ -95,14 +97,18 @@ fn policy<'a>(builder: &mut Builder<'a>, root: Node<'_, 'a>, extra: Map<'a>, mor
     let (mut agents, contracts): (Vec<_>, Vec<_>) = agents::read(root).into_iter().unzip();
     let tool_nodes = tool_nodes(root, &contracts);
     let tool_names: Vec<_> = tool_nodes.keys().copied().collect();
-    let around =
-        Surroundings { collections, tool_names: &tool_names, limits: &limits::read(root.get("limits"), &tool_names) };
+    let (on_model, on_tools): (Vec<_>, Vec<_>) =
+        limits::read(root.get("limits"), &tool_names).into_iter().partition(|limit| limit.is_on_model());
+    let around = Surroundings { collections, tool_names: &tool_names, limits: &on_tools };
     let numbered = tool_nodes.iter().enumerate();
     let mut tools: Vec<_> =
         numbered.map(|(position, (name, node))| tools::read(builder, &around, position, name, *node)).collect();
 
-    for (agent, contract) in agents.iter_mut().zip(contracts) {
-        agents::grant(agent, &tools);
+    agents.iter_mut().for_each(|agent| agents::grant(agent, &tools));
+
+    let model = Node { value: json::parse(builder, MODEL).unwrap_or_default(), ..root };
+    tools.push(tools::read(builder, &Surroundings { limits: &on_model, ..around }, tools.len(), "the model", model));
+    for (agent, contract) in agents.iter().zip(contracts) {
         agents::check_values(agent, contract, &tools);
     }
     let mut budget = bounds::Budget::default();
@@ -112,6 +118,7 @@ fn policy<'a>(builder: &mut Builder<'a>, root: Node<'_, 'a>, extra: Map<'a>, mor
     }
     context::check_unread(root.document, collections, &agents, &tools);
     reads::check(root.document, &agents, &mut tools);
+    let model = tools.pop().unwrap_or_default();
 
     let live = Value::List(arena.alloc_slice_fill_iter(live.into_iter().map(Value::String)));
     let deciding = root.map().iter().filter(|(key, _)| DECIDING_KEYS.contains(key));
@@ -133,6 +140,7 @@ fn policy<'a>(builder: &mut Builder<'a>, root: Node<'_, 'a>, extra: Map<'a>, mor
         has_secrets: tools.iter().any(|tool| !tool.secret.is_empty()),
         agents,
         tools,
+        model,
         collections,
     }
 }

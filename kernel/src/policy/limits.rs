@@ -16,6 +16,7 @@ pub(super) struct Declared<'d, 'a> {
     name: &'a str,
     /// `None` is every tool.
     tools: Option<HashSet<&'a str>>,
+    sum: Option<Node<'d, 'a>>,
     max: Node<'d, 'a>,
     window: Option<Millis>,
     measure: String,
@@ -32,7 +33,7 @@ pub(super) fn read<'d, 'a>(list: Option<Node<'d, 'a>>, tool_names: &[&'a str]) -
     };
     let mut names = HashSet::new();
     let read = |node: Node<'d, 'a>| {
-        let node = node.with_keys(&["name", "tools", "sum", "max", "per", "window", "feedback"]);
+        let node = node.with_keys(&["name", "tools", "model", "sum", "max", "per", "window", "feedback"]);
         let tools = node.get("tools").map(|list| match list.value {
             Value::List([]) => {
                 list.fail("the limit covers no tool", "leave `tools` out to cover all").unwrap_or_default()
@@ -46,11 +47,19 @@ pub(super) fn read<'d, 'a>(list: Option<Node<'d, 'a>>, tool_names: &[&'a str]) -
             return name_node?
                 .fail(format!("two limits are named {}", Quoted(name)), "a total is kept under its limit's name");
         }
+        let sum = node.get("model").map_or(node.get("sum"), |model| {
+            for other in ["tools", "sum"].into_iter().filter_map(|key| node.get(key)) {
+                other.complain(Focus::Key, "a limit on `model` counts its calls or its tokens, and nothing else", None);
+            }
+            let counts_tokens = model.one_of(&[("calls", false), ("tokens", true)]) == Some(true);
+            counts_tokens.then_some(Node { value: Value::String("args.tokens"), ..model })
+        });
         let counted = ["tools", "sum", "per", "window"].map(|key| node.value.get(key).unwrap_or_default());
         Some(Declared {
             node,
             name,
             tools,
+            sum,
             max: max?,
             window,
             measure: digest::short(&[&json::write(Value::List(&counted))]),
@@ -60,6 +69,10 @@ pub(super) fn read<'d, 'a>(list: Option<Node<'d, 'a>>, tool_names: &[&'a str]) -
 }
 
 impl<'a> Declared<'_, 'a> {
+    pub(super) fn is_on_model(&self) -> bool {
+        self.node.get("model").is_some()
+    }
+
     pub(super) fn covers(&self, tool: &str) -> bool {
         self.tools.as_ref().is_none_or(|tools| tools.contains(tool))
     }
@@ -79,7 +92,7 @@ impl<'a> Declared<'_, 'a> {
             place: self.node.place,
             measure: self.measure.clone(),
             per: per.collect(),
-            sum: self.node.get("sum").map(|sum| reader.public_formula(sum)),
+            sum: self.sum.map(|sum| reader.public_formula(sum)),
             max: reader.public_formula(self.max),
             window: self.window,
             feedback: reader.template(self.node.get("feedback")),

@@ -8,14 +8,16 @@ mod limits;
 mod reads;
 mod tools;
 
+pub(crate) use agents::CONTRACT_KEYS;
 pub(crate) use compile::{Compiled, read};
 pub(crate) use context::in_file as facts_in_file;
 pub(crate) use reads::{Projection, lacking_arguments};
 
 use crate::expr::{Collection, Expr, Template, Test, Use};
-use crate::protocol::Millis;
+use crate::protocol::{Failure, FailureCode, Millis};
 use crate::schema::Schema;
 use crate::value::document::Place;
+use crate::value::text::{Quoted, suggest};
 use crate::value::wire::Name;
 use crate::value::{Map, Value};
 
@@ -26,6 +28,8 @@ pub(crate) struct Policy<'a> {
     pub(crate) document: Value<'a>,
     pub(crate) agents: Vec<Agent<'a>>,
     pub(crate) tools: Vec<Tool<'a>>,
+    /// Stands for a call of an agent's model, and has the limits on `model`.
+    pub(crate) model: Tool<'a>,
     pub(crate) collections: &'a [Collection<'a>],
     pub(crate) has_secrets: bool,
     /// The agents' ids, then the tools' names, then other strings that checks often hold. The list ends before
@@ -38,6 +42,7 @@ pub(crate) struct Policy<'a> {
 #[derive(Debug)]
 pub(crate) struct Agent<'a> {
     pub(crate) id: &'a str,
+    pub(crate) mission: Option<&'a str>,
     pub(crate) contract: Value<'a>,
     /// Its role, if that is not EXECUTOR.
     pub(crate) reading_role: Option<&'a str>,
@@ -212,6 +217,22 @@ pub(crate) struct Compensation<'a> {
 impl<'a> Policy<'a> {
     pub(crate) fn agent(&self, id: &str) -> Option<&Agent<'a>> {
         self.agents.get(self.agent_positions.get(id)?.as_number()? as usize)
+    }
+
+    /// For set-up, where an unknown agent is the application's mistake.
+    pub(crate) fn named_agent(&self, id: &str) -> Result<&Agent<'a>, Failure> {
+        self.agent(id).ok_or_else(|| {
+            let help = suggest(id, self.agents.iter().map(|agent| agent.id)).map(|help| format!("; {help}"));
+            Failure::new(
+                FailureCode::NotFound,
+                format!("the policy has no agent {}{}", Quoted(id), help.unwrap_or_default()),
+            )
+        })
+    }
+
+    /// The tools that an agent may propose for some caller.
+    pub(crate) fn tools_of<'p>(&'p self, agent: &'p Agent) -> impl Iterator<Item = &'p Tool<'a>> {
+        self.tools.iter().filter(|tool| agent.may_propose(tool))
     }
 
     pub(crate) fn tool(&self, name: &str) -> Option<&Tool<'a>> {

@@ -35,6 +35,9 @@ commands! {
         Replay -> Page<Replayed>,
         Prune -> Page<Pruned>,
         Simulate -> Simulated,
+        MarkRun -> (),
+        Consult -> Consulted,
+        Interpret -> Interpreted,
     }
 }
 
@@ -67,6 +70,8 @@ messages! {
         pub facts: Option<Vec<Fetched>>,
         /// The rows for each read that it has asked for, in that order.
         pub rows: Option<Vec<Vec<Row>>>,
+        /// The reply to each request that it has had for a model, in that order.
+        pub replies: Option<Vec<ModelReply>>,
     }
 
     /// A live fact. With neither value nor error, there is no such record.
@@ -127,6 +132,8 @@ messages! {
         NeedFacts(Vec<(String, String)>),
         /// Send it again with the rows of this read added.
         NeedRows(Read),
+        /// Send it again with a model's replies to these requests added. They may be made at once.
+        NeedReplies(Vec<ModelRequest>),
         /// It is done.
         Done(Answer),
         /// It has failed, and changed nothing.

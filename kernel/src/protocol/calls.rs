@@ -69,6 +69,8 @@ messages! {
         pub confirm: Option<bool>,
         /// The id of the call that this one compensates.
         pub undoes: Option<String>,
+        /// Whether the agent's model should be reminded of this decision later.
+        pub remember: Option<bool>,
         /// Whether the decision should carry a trace.
         pub trace: Option<bool>,
     }

@@ -69,6 +69,14 @@ codes! {
     OutcomeUnknown = "OUTCOME_UNKNOWN" Reject,
     /// The call id or the business key was used with other arguments.
     KeyConflict = "KEY_CONFLICT" Reject,
+    /// The agent's model gave an error.
+    ModelFailed = "MODEL_FAILED" Reject,
+    /// The agent's model did not answer in time.
+    ModelTimeout = "MODEL_TIMEOUT" Reject,
+    /// The model's reply is cut off, malformed or ambiguous.
+    UnreadableReply = "UNREADABLE_REPLY" Reject,
+    /// A scenario's model proposed nothing.
+    NoProposal = "NO_PROPOSAL" Reject,
     /// The store stayed locked for too long.
     StoreBusy = "STORE_BUSY" Reject,
     /// The store is down, full or damaged.

@@ -42,12 +42,13 @@ mod batch;
 mod calls;
 mod decision;
 mod operator;
+mod roa;
 mod scenario;
 mod setup;
 pub mod sql;
 pub mod wire;
 
-pub use self::{audit::*, batch::*, calls::*, decision::*, operator::*, scenario::*, setup::*};
+pub use self::{audit::*, batch::*, calls::*, decision::*, operator::*, roa::*, scenario::*, setup::*};
 
 /// A command of the set `Command`, whose answer is one of `Answers`.
 pub trait Request<Command, Answers> {

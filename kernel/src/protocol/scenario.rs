@@ -1,6 +1,6 @@
 //! Scenarios: examples beside a policy that say what it should decide.
 
-use super::{Caller, Choice, Code, Decision, Json, Millis, Verdict};
+use super::{Caller, Choice, Code, Decision, Json, Millis, Mode, Verdict};
 
 messages! {
     /// The parts of a policy file that only `dimgate run` reads.
@@ -74,17 +74,44 @@ messages! {
     }
 
     /// Runs a scenario apart from all real flows and budgets. No tool runs; everything is journalled.
+    #[cfg_attr(feature = "typescript", ts(optional_fields))]
     pub struct Simulate {
         /// Running a scenario again under this id and the same policy gives the stored answer.
         pub simulation_id: String,
-        /// What to run. A task is put to the mock agent.
+        /// What to run.
         pub scenario: Scenario,
+        /// The name of the gate's model, to which a task is then put. Without it, the mock agent answers.
+        pub model: Option<String>,
+    }
+
+    /// Journals `SIMULATION_START` or `SIMULATION_END`.
+    pub struct MarkRun {
+        /// The run.
+        pub simulation_id: String,
+        /// Which of the two.
+        pub ended: bool,
+        /// What the report should say of the run.
+        pub about: Json,
+    }
+
+    /// A scenario's turn with a real model.
+    pub struct Exchange {
+        /// The model's name.
+        pub model: String,
+        /// How it proposed.
+        pub mode: Mode,
+        /// What it said besides.
+        pub explanation: String,
+        /// Set if it made no proposal. The scenario has then not passed.
+        pub failure: Option<Decision>,
     }
 
     /// What happened in a scenario.
     pub struct Simulated {
         /// The flow in the journal.
         pub dfid: String,
+        /// Set if a real model was asked.
+        pub exchange: Option<Exchange>,
         /// Each call that was made.
         pub calls: Vec<SimulatedCall>,
         /// Whether every verdict and code was the expected one.
@@ -101,6 +128,8 @@ messages! {
         pub args: Json,
         /// The agent's own reason, if an agent proposed it.
         pub rationale: Option<String>,
+        /// Where a model's proposal departs from its contract.
+        pub self_check: Option<String>,
         /// The decision, with its trace.
         pub decision: Decision,
     }

@@ -1,6 +1,6 @@
 //! Commands that need no store.
 
-use super::{Caller, Decision, JsonText, Millis, Scenario, Settings};
+use super::{Caller, Decision, JsonText, MakePrompt, Millis, Prompt, Scenario, Settings};
 
 commands! {
     /// A command that the kernel answers at once.
@@ -11,6 +11,7 @@ commands! {
         CompareTools -> ToolReport,
         ReadScenarios -> Vec<Scenario>,
         ListRules -> Vec<RuleInfo>,
+        MakePrompt -> Prompt,
     }
 }
 

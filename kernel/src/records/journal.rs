@@ -37,7 +37,13 @@ pub(crate) enum Kind {
     Finding,
     Agent,
     Facts,
+    /// A call of the agent's model, or the refusal of one.
+    Model,
     Scenario,
+    #[serde(rename = "SIMULATION_START")]
+    SimulationStart,
+    #[serde(rename = "SIMULATION_END")]
+    SimulationEnd,
     Seal,
     Prune,
 }

@@ -17,7 +17,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::policy::Policy;
-use crate::protocol::{Failure, FailureCode, Fetched, Json, Millis, Page, Read, Row, Table};
+use crate::protocol::{Failure, FailureCode, Fetched, Json, Millis, ModelReply, ModelRequest, Page, Read, Row, Table};
 use crate::value::Output;
 
 /// Why a job stops short of its answer. Whatever it wrote is dropped.
@@ -25,6 +25,7 @@ use crate::value::Output;
 pub(crate) enum Halt {
     NeedFacts(Vec<(String, String)>),
     NeedRows(Read),
+    NeedReplies(Vec<ModelRequest>),
     Failed(Failure),
 }
 
@@ -66,6 +67,9 @@ pub(crate) struct Work<'w> {
     /// The rows of each read that the job has asked for, in order.
     pub(crate) rows: &'w [Vec<Row>],
     pub(crate) reads_made: &'w Cell<usize>,
+    /// The replies that it has asked a model for, in order.
+    pub(crate) replies: &'w [ModelReply],
+    pub(crate) replies_taken: &'w Cell<usize>,
     pub(crate) simulation: Option<Simulation<'w>>,
 }
 
@@ -95,6 +99,12 @@ impl<'w> Work<'w> {
     fn read(&self, read: Read) -> Worked<&'w [Row]> {
         let position = self.reads_made.replace(self.reads_made.get() + 1);
         self.rows.get(position).map(Vec::as_slice).ok_or(Halt::NeedRows(read))
+    }
+
+    pub(crate) fn ask_model(&self, requests: Vec<ModelRequest>) -> Worked<&'w [ModelReply]> {
+        let at = self.replies_taken.get();
+        self.replies_taken.set(at + requests.len());
+        self.replies.get(at..at + requests.len()).ok_or(Halt::NeedReplies(requests))
     }
 
     /// The rows with these keys that exist. No commit checks that they stay so.

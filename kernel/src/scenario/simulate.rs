@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use super::mock;
+use super::{agent, mock, runs};
 use crate::digest;
 use crate::flow::{approvals, settle, submit};
 use crate::protocol::{
-    Approval, Choice, FailureCode, FlowRef, Json, Millis, Outcome, Resolution, Resolve, Ruling, Scenario, ScenarioStep,
-    Settle, Simulate, Simulated, SimulatedCall, Status, Submit,
+    Approval, Choice, FailureCode, FlowRef, Json, Millis, Outcome, PolicyProposal, Resolution, Resolve, Ruling,
+    Scenario, ScenarioStep, Settle, Simulate, Simulated, SimulatedCall, Status, Submit,
 };
 use crate::records::journal::{Chain, Header, Kind};
 use crate::records::{Simulation, Work, Worked, encode, failed};
@@ -16,54 +16,91 @@ use crate::value::text::Quoted;
 /// When each scenario was run, and how it went.
 pub(crate) const OUTCOMES: &str = "scenario";
 
-pub(crate) fn simulate(work: &Work, Simulate { simulation_id, scenario }: &Simulate) -> Worked<Simulated> {
+pub(crate) fn simulate(work: &Work, Simulate { simulation_id, scenario, model }: &Simulate) -> Worked<Simulated> {
     let policy = work.policy()?;
-    let identity = digest::short(&[simulation_id, &policy.digest, &encode(scenario)]);
+    let asked = scenario.task.as_ref().zip(model.as_deref());
+    let identity =
+        digest::short(&[simulation_id, &policy.digest, &encode(scenario), asked.unzip().1.unwrap_or_default()]);
     let outcome_key = format!("{OUTCOMES}/{identity}");
     if let Some((_, Some(earlier))) = work.records.get::<(Millis, Option<Simulated>)>(&outcome_key)? {
         return Ok(Simulated { replayed: true, ..earlier });
     }
-    // A scenario whose outcome was pruned starts afresh, so the token is part of its space.
-    let key = digest::short(&[&identity, work.token]);
+    let key = runs::next_key(work, simulation_id)?;
     let simulation = Some(Simulation { id: simulation_id, key: &key, facts: &scenario.facts });
     let secret_key = work.secret_key.or(Some(work.token));
     let mut inside = Work { simulation, secret_key, now: scenario.now.unwrap_or(work.now), ..*work };
-    let flow = FlowRef {
-        caller: scenario.caller.clone(),
-        dfid: format!("sim-{}", key.get(..12).unwrap_or_default()),
-        ancestors: None,
-    };
+    let dfid = format!("sim-{}", digest::short(&[&key]).get(..12).unwrap_or_default());
+    let flow = FlowRef { caller: scenario.caller.clone(), dfid, ancestors: None };
 
-    let (steps, rationale) = steps(&inside, scenario)?;
+    let mut planned = if asked.is_none() { written_or_mocked(work, scenario)? } else { Vec::new() };
     let space = inside.space(scenario.caller.tenant.as_deref());
-    let about = json!({ "label": scenario.label, "notes": scenario.notes, "expected": scenario.expected, "task": scenario.task, "rationale": rationale });
+    let about = json!({
+        "label": scenario.label,
+        "notes": scenario.notes,
+        "expected": scenario.expected,
+        "expectedCode": scenario.code,
+        "task": scenario.task,
+        "rationale": planned.first().map(|first| &first.rationale),
+    });
     Chain::open(&inside, &space, &flow.dfid)?.append(Header { kind: Kind::Scenario, ..Header::default() }, about);
+    let mut exchange = None;
+    if let Some((task, model)) = asked {
+        let (had, proposals) = agent::ask(&inside, &flow, task, model)?;
+        (exchange, planned) = (Some(had), proposals.into_iter().map(Planned::from).collect());
+    }
 
     let (mut calls, mut passed) = (Vec::new(), true);
-    for (position, step) in steps.iter().enumerate() {
+    for Planned { call_id, step, rationale, self_check } in planned {
         inside.now = inside.now.saturating_add(step.after.unwrap_or(0));
-        let decision = run(&inside, &flow, position, step)?.decision;
+        let decision = run(&inside, &flow, call_id, &step)?.decision;
         passed &= step.expected.is_none_or(|expected| expected == decision.verdict);
-        let mut args = step.args.clone();
-        for name in policy.secret_arguments(&step.tool) {
-            args.get_mut(name).into_iter().for_each(|secret| *secret = "[secret]".into());
+        let (ScenarioStep { tool, mut args, .. }, mut rationale) = (step, rationale);
+        for name in policy.secret_arguments(&tool) {
+            if let Some(secret) = args.get_mut(name) {
+                (*secret, rationale) = ("[secret]".into(), None);
+            }
         }
-        calls.push(SimulatedCall { tool: step.tool.clone(), args, rationale: rationale.clone(), decision });
+        calls.push(SimulatedCall { tool, args, rationale, self_check, decision });
     }
     let as_expected = |last: &SimulatedCall| {
         last.decision.verdict == scenario.expected && scenario.code.is_none_or(|code| code == last.decision.code)
     };
-    let simulated =
-        Simulated { passed: passed && calls.last().is_some_and(as_expected), dfid: flow.dfid, calls, replayed: false };
-    work.records.put(&outcome_key, &(work.now, &simulated));
+    let passed = passed && calls.last().is_some_and(as_expected);
+    // What a model said of a secret is in no record, and a model that failed is asked again next time.
+    let is_kept = exchange.as_ref().is_none_or(|exchange| exchange.failure.is_none() && !policy.has_secrets);
+    let simulated = Simulated { passed, dfid: flow.dfid, exchange, calls, replayed: false };
+    if is_kept {
+        work.records.put(&outcome_key, &(work.now, &simulated));
+    }
     Ok(simulated)
 }
 
-/// The scenario's own calls, or the one that the stand-in proposes, with its reason.
-fn steps(work: &Work, scenario: &Scenario) -> Worked<(Vec<ScenarioStep>, Option<String>)> {
-    let (policy, Some(task)) = (work.policy()?, &scenario.task) else { return Ok((scenario.steps.clone(), None)) };
+/// A call to make, and what its agent said of it.
+struct Planned {
+    call_id: String,
+    step: ScenarioStep,
+    rationale: Option<String>,
+    self_check: Option<String>,
+}
+
+impl From<PolicyProposal> for Planned {
+    fn from(
+        PolicyProposal { policy_kind, params, reason, confidence, self_check, call_id, .. }: PolicyProposal,
+    ) -> Self {
+        let step = ScenarioStep { tool: policy_kind, args: params, confidence, ..ScenarioStep::default() };
+        Self { call_id, step, rationale: Some(reason), self_check }
+    }
+}
+
+/// The scenario's own calls, or the one that the stand-in proposes.
+fn written_or_mocked(work: &Work, scenario: &Scenario) -> Worked<Vec<Planned>> {
+    let plan =
+        |number, step, rationale| Planned { call_id: format!("step-{number}"), step, rationale, self_check: None };
+    let (policy, Some(task)) = (work.policy()?, &scenario.task) else {
+        return Ok((1..).zip(&scenario.steps).map(|(number, step)| plan(number, step.clone(), None)).collect());
+    };
     match mock::propose(policy, policy.agent(&scenario.caller.agent), task) {
-        Some((step, reason)) => Ok((vec![step], Some(reason))),
+        Some((step, reason)) => Ok(vec![plan(1, step, Some(reason))]),
         None => failed(
             FailureCode::BadRequest,
             format!("the `idle_resources` of {} list no instance with an `id`", Quoted(&scenario.label)),
@@ -71,10 +108,10 @@ fn steps(work: &Work, scenario: &Scenario) -> Worked<(Vec<ScenarioStep>, Option<
     }
 }
 
-fn run(work: &Work, flow: &FlowRef, position: usize, step: &ScenarioStep) -> Worked<Ruling> {
+fn run(work: &Work, flow: &FlowRef, call_id: String, step: &ScenarioStep) -> Worked<Ruling> {
     let call = Submit {
         flow: flow.clone(),
-        call_id: format!("step-{}", position + 1),
+        call_id,
         tool: step.tool.clone(),
         args: step.args.to_string(),
         confidence: step.confidence,

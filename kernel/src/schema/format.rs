@@ -19,10 +19,10 @@ const fn format(name: &'static str, admits: fn(&str) -> bool) -> Format {
 
 static FORMATS: [Format; 34] = [
     Format { hint: " with an offset, such as 2027-01-02T10:00:00Z", ..format("date-time", is_date_time) },
-    format("date", |text| has_shape(text, "0000-00-00") && text.parse::<jiff::civil::Date>().is_ok()),
+    format("date", |text| is_date_time(&[text, "T00:00:00Z"].concat())),
     // RFC 3339 wants an offset, but pydantic and zod 3 write `time` for times that have none.
     format("time", |text| ["", "Z"].iter().any(|offset| is_date_time(&format!("2000-01-01T{text}{offset}")))),
-    format("duration", |text| text.trim_start_matches('-').starts_with('P') && text.parse::<jiff::Span>().is_ok()),
+    format("duration", is_duration),
     format("email", is_email),
     format("hostname", is_hostname),
     format("ipv4", |text| text.parse::<Ipv4Addr>().is_ok()),
@@ -123,7 +123,23 @@ fn is_date_time(text: &str) -> bool {
 
 fn is_local_time(text: &str) -> bool {
     text.get(..16).is_some_and(|start| has_shape(start, "0000-00-00T00:00"))
-        && jiff::fmt::temporal::Pieces::parse(text).is_ok()
+        && ["", "Z"].iter().any(|offset| time::parse_timestamp(&[text, offset].concat()).is_some())
+}
+
+/// ISO 8601, such as `P1DT12H`.
+fn is_duration(text: &str) -> bool {
+    let has_amounts = |part: &str, units: &str| {
+        let mut unused = units.chars();
+        part.split_inclusive(|letter: char| letter.is_ascii_uppercase()).all(|amount| {
+            let number = amount.trim_end_matches(|letter: char| letter.is_ascii_uppercase());
+            number.starts_with(|first: char| first.is_ascii_digit())
+                && number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
+                && unused.any(|unit| amount.ends_with(unit))
+        })
+    };
+    let Some(rest) = text.strip_prefix('-').unwrap_or(text).strip_prefix('P') else { return false };
+    let (date, time) = rest.split_once('T').unwrap_or((rest, ""));
+    !text.ends_with(['P', 'T']) && has_amounts(date, "YMWD") && has_amounts(time, "HMS")
 }
 
 /// An address of so many `bits`, and perhaps the length of a prefix or a mask.

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use jiff::civil::DateTime;
+use chrono::{DateTime, NaiveDateTime, SecondsFormat};
 
 use super::Value;
 
@@ -12,7 +12,6 @@ pub(crate) const MILLISECOND: i128 = 1_000_000;
 const TIMESTAMP_SECONDS: std::ops::RangeInclusive<i64> = -62_135_596_800..=253_402_300_799;
 /// Ten thousand years.
 const DURATION_SECONDS: u64 = 315_576_000_000;
-const EPOCH: DateTime = jiff::civil::datetime(1970, 1, 1, 0, 0, 0, 0);
 
 pub(crate) fn nanos(seconds: i64, nanos: u32) -> i128 {
     i128::from(seconds) * SECOND + i128::from(nanos)
@@ -35,11 +34,25 @@ pub(crate) fn from_millis<'a>(millis: i64) -> Value<'a> {
     Value::Timestamp(millis.rem_euclid(1000) as u32 * 1_000_000, millis.div_euclid(1000))
 }
 
-/// RFC 3339, in nanoseconds. A time without an offset names no instant, so it is refused.
+/// RFC 3339, in nanoseconds, or what PostgreSQL and people write for it: no seconds, or an offset of hours
+/// alone. A time without an offset names no instant, so it is refused.
 pub(crate) fn parse_timestamp(text: &str) -> Option<i128> {
-    let pieces = jiff::fmt::temporal::Pieces::parse(text).ok()?;
-    let civil = DateTime::from_parts(pieces.date(), pieces.time()?);
-    Some(civil.duration_since(EPOCH).as_nanos() - i128::from(pieces.to_numeric_offset()?.seconds()) * SECOND)
+    let completed = || {
+        let (minute, rest) = text.split_at_checked("2027-01-02T10:00".len())?;
+        let (clock, offset) = rest.split_at(rest.find(['+', '-', 'Z', 'z'])?);
+        let (hours, minutes) = offset.split_at_checked(3).unwrap_or((offset, ""));
+        let minutes = match minutes.trim_start_matches(':') {
+            _ if hours.len() == 1 => ["", ""],
+            "" => [":", "00"],
+            given => [":", given],
+        };
+        DateTime::parse_from_rfc3339(
+            &[minute, if clock.is_empty() { ":00" } else { clock }, hours, &minutes.concat()].concat(),
+        )
+        .ok()
+    };
+    let time = DateTime::parse_from_rfc3339(text).ok().or_else(completed)?;
+    Some(nanos(time.timestamp(), time.timestamp_subsec_nanos()))
 }
 
 /// CEL's form, `1h30m` or `-1.5s`, with `d` for 24 hours besides; in nanoseconds.
@@ -83,13 +96,16 @@ pub(crate) fn parse_offset(zone: &str) -> Option<i64> {
 }
 
 /// The wall clock so many seconds and nanoseconds after 1970 began on it.
-pub(crate) fn civil(seconds: i64, nanos: u32) -> Option<DateTime> {
-    EPOCH.checked_add(jiff::SignedDuration::new(seconds, nanos as i32)).ok()
+pub(crate) fn civil(seconds: i64, nanos: u32) -> Option<NaiveDateTime> {
+    DateTime::from_timestamp(seconds, nanos).map(|time| time.naive_utc())
 }
 
 pub(super) fn write_timestamp(out: &mut Formatter, seconds: i64, nanos: u32) -> fmt::Result {
     match civil(seconds, nanos) {
-        Some(civil) => write!(out, "{civil}Z"),
+        Some(civil) => {
+            let text = civil.and_utc().to_rfc3339_opts(SecondsFormat::Nanos, true);
+            write!(out, "{}Z", text.trim_end_matches(['Z', '0']).trim_end_matches('.'))
+        }
         None => seconds.fmt(out),
     }
 }

@@ -30,6 +30,7 @@ fn these_hold_and_their_negations_do_not() {
         "args.list.all(x, args.list.exists(y, y == x)) && {'b': args.n, 'a': 1} == {'a': 1.0, 'b': 2}",
         "(args.no ? 1 : args.n > 1 ? 2 : 3) == 2 // a comment",
         "int('42') == 42 && int(-2.9) == -2 && double('1.5') == 1.5 && string(args.n) == '2' && bool('true')",
+        "['2027-01-02 11:00:00+01', '2027-01-02T10:00Z', '2027-01-02T05:30:00.0-0430'].all(t, string(timestamp(t)) == '2027-01-02T10:00:00Z')",
         "now - timestamp(args.day) == duration('25h') && timestamp(args.day) + duration('1d1h') == now",
         "duration('1.5h') == duration('90m') && duration('-1s') < duration('0') && string(duration('1m500ms')) == '60.5s'",
         "now.getDayOfWeek() == 6 && now.getHours('+01:00') == 11 && now.getMinutes('-03:30') == 30 && now.getMonth() == 0",

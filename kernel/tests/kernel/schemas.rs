@@ -43,6 +43,7 @@ fn each_keyword_is_enforced() {
         [{ "if": { "minimum": 10 }, "then": { "multipleOf": 10 }, "else": { "maximum": 2 } }, [20, 1], [15, 5]],
         [{ "$ref": "#/$defs/Node" }, [{ "next": { "next": {} } }], [{ "next": { "nxt": {} } }]],
         [{ "format": "date-time" }, ["2027-01-02T10:00:00.5+01:00"], ["2027-02-30T10:00:00Z", "2027-01-02T10:00:00", "2027-01-02"]],
+        [{ "format": "duration" }, ["P1Y2M3DT4H5M6.5S", "PT1M", "-P2W"], ["P", "P1DT", "PT1D", "P1S", "P1D1Y", "P1", "1h"]],
         [{ "format": "date" }, ["2028-02-29"], ["2027-02-29", "20270101"]],
         [{ "format": "email" }, ["a.b+c@x.org"], ["a@", "a@x.org, b@y.org", "A <a@x.org>"]],
         [{ "format": "uri" }, ["https://x.org/a?b"], ["x.org", "https://x.org/a b"]],

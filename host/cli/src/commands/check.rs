@@ -58,7 +58,8 @@ impl Check {
         // Listed before the gate takes the policy's instance, or the policy would be compiled again.
         let mut unexercised = policy.rules()?;
         let gate = store::open_or_create(store::MEMORY)?.policy(&policy).open()?;
-        let trials = Trial::run_all(&gate, "check", scenarios)?;
+        let trials =
+            scenarios.into_iter().map(|scenario| Trial::run(&gate, "check", scenario)).collect::<Result<Vec<_>>>()?;
 
         let calls = trials.iter().flat_map(|trial| &trial.outcome.calls);
         let reached: HashSet<_> =

@@ -36,11 +36,10 @@ fn json_has_one_row_for_each_scenario() {
 }
 
 #[test]
-fn a_task_needs_the_mock_and_written_steps_do_not() {
+fn a_task_needs_a_model_or_the_mock_and_written_steps_do_not() {
     let by_setting = example("finops").replace("llm_defaults:", "llm_defaults:\n  provider: mock");
     let sandbox = finops().with("mock.yaml", &by_setting).with("refunds.yaml", &example("refunds"));
-    sandbox.run("run finops.yaml").exits(2).notes("pass --mock");
-    assert!(!sandbox.path(".dimgate").exists());
+    sandbox.run("run finops.yaml").exits(2).notes("ollama serve").notes("pass --mock");
     for (value, status) in [("1", 0), ("0", 2), ("", 2)] {
         finish(sandbox.command("run finops.yaml").env("USE_MOCK_LLM", value)).exits(status);
     }

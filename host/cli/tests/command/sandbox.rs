@@ -55,6 +55,8 @@ impl Sandbox {
     pub(crate) fn command(&self, words: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_dimgate"));
         command.args(words.split(' ')).current_dir(&self.0).env_remove("DIMGATE_STORE").env_remove("USE_MOCK_LLM");
+        // Nothing can listen on port 0, so no test reaches a real Ollama.
+        command.env("OLLAMA_BASE_URL", "http://127.0.0.1:0").env_remove("OLLAMA_MODEL");
         command
     }
 

@@ -3,8 +3,7 @@
 
 use anyhow::Result;
 use cedar_policy::{
-    Authorizer, Context, Decision, Entities, EntityId, EntityTypeName, EntityUid, PolicySet,
-    RestrictedExpression,
+    Authorizer, Context, Decision, Entities, EntityId, EntityTypeName, EntityUid, PolicySet, RestrictedExpression,
 };
 use serde_json::json;
 
@@ -59,14 +58,8 @@ fn entities(workload: &Workload) -> Result<Entities> {
         });
         entity("Agent", id, attrs)
     });
-    let instances = workload
-        .instances
-        .iter()
-        .map(|(id, instance)| entity("Instance", id, json!(instance)));
-    Ok(Entities::from_json_value(
-        agents.chain(instances).collect(),
-        None,
-    )?)
+    let instances = workload.instances.iter().map(|(id, instance)| entity("Instance", id, json!(instance)));
+    Ok(Entities::from_json_value(agents.chain(instances).collect(), None)?)
 }
 
 fn uid(kind: &EntityTypeName, id: &str) -> EntityUid {

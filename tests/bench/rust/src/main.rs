@@ -57,10 +57,7 @@ fn time(decide: Decide, requests: &[Request], expected: &[bool]) -> Result<f64> 
     let mut decisions = 0;
     while start.elapsed() < ROUND_TIME {
         for (request, &accepted) in requests.iter().zip(expected) {
-            ensure!(
-                decide(black_box(request))? == accepted,
-                "the verdict differs from dimgate's on {request:?}"
-            );
+            ensure!(decide(black_box(request))? == accepted, "the verdict differs from dimgate's on {request:?}");
         }
         decisions += requests.len();
     }

@@ -56,8 +56,5 @@ pub fn prepare(workload: &Workload) -> Result<impl FnMut(&Request) -> Result<boo
 }
 
 fn convert(records: &HashMap<String, impl Serialize>) -> HashMap<&str, Value> {
-    records
-        .iter()
-        .map(|(id, record)| (id.as_str(), json!(record).into()))
-        .collect()
+    records.iter().map(|(id, record)| (id.as_str(), json!(record).into())).collect()
 }

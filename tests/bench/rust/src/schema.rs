@@ -39,9 +39,6 @@ impl Schema {
                 _ => return None,
             }
         }
-        Some(Args {
-            resource_id: resource_id?,
-            count: count?,
-        })
+        Some(Args { resource_id: resource_id?, count: count? })
     }
 }

@@ -1,19 +1,22 @@
 //! `dimgate run`
 
+mod demo;
 mod story;
 
+use std::ffi::OsStr;
 use std::path::{PathBuf, absolute};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::builder::FalseyValueParser;
-use dimgate::protocol::{Settings, TraceStep};
+use dimgate::protocol::{MarkRun, Mode, Settings, TraceStep};
 use dimgate::store::DEFAULT_LOCATION;
-use dimgate::{Code, Verdict};
+use dimgate::{Code, GateBuilder, Model, Verdict};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::Exit;
+use crate::llm::Ollama;
 use crate::output::{Output, note};
 use crate::policy_file::PolicyFile;
 use crate::store::{self, StoreOption};
@@ -49,8 +52,10 @@ struct Row<'a> {
     verdict: Verdict,
     code: Code,
     reason: &'a str,
-    tool: &'a str,
-    args: &'a Value,
+    tool: Option<&'a str>,
+    args: Option<&'a Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mode: Option<Mode>,
     #[serde(skip_serializing_if = "Option::is_none")]
     trace: Option<&'a [TraceStep]>,
 }
@@ -64,20 +69,34 @@ impl Run {
             "{} has no scenarios; write some under `scenarios`, or name a file of them with --scenarios",
             self.scenarios.as_ref().unwrap_or(&self.file.path).display()
         );
-        if let Some(scenario) = scenarios.iter().find(|scenario| scenario.task.is_some())
-            && !(self.mock || settings.mock)
-        {
-            bail!("scenario `{}` needs a model, and this command calls none; pass --mock", scenario.label);
-        }
-        let gate = store::open_or_create(&self.location(settings)?)?.policy(&policy).open()?;
+        let needs_model = scenarios.iter().any(|scenario| scenario.task.is_some()) && !(self.mock || settings.mock);
+        let model = needs_model.then(|| Ollama::new(settings)).transpose()?;
+        let about = json!({ "file": self.file.path.file_name().map(OsStr::to_string_lossy), "model": model.as_ref().map(Model::name) });
+        let builder = store::open_or_create(&self.location(settings)?)?.policy(&policy);
+        let gate = model.into_iter().fold(builder, GateBuilder::model).open()?;
         let simulation_id = settings.run_id.clone().unwrap_or_else(|| Uuid::now_v7().to_string());
-        let trials = Trial::run_all(&gate, &simulation_id, scenarios)?;
+
+        gate.mark_run(MarkRun { simulation_id: simulation_id.clone(), ended: false, about })?;
+        let (mut trials, count) = (Vec::new(), scenarios.len());
+        for (scenario, number) in scenarios.into_iter().zip(1..) {
+            if !out.wants_json {
+                story::introduce(out, &policy, &scenario, (number, count))?;
+            }
+            let trial = Trial::run(&gate, &simulation_id, scenario)?;
+            if !out.wants_json {
+                story::tell(out, &trial, self.explain)?;
+            }
+            trials.push(trial);
+        }
+        let passed = trials.iter().filter(|trial| trial.outcome.passed).count();
+        let about = json!({ "scenarios": count, "passed": passed });
+        gate.mark_run(MarkRun { simulation_id: simulation_id.clone(), ended: true, about })?;
         if out.wants_json {
             self.print_json(out, &simulation_id, &trials)?;
         } else {
-            story::tell(out, &simulation_id, &trials, self.explain)?;
+            story::summary(out, &simulation_id, &trials)?;
         }
-        Ok(Exit::of_check(trials.iter().all(|trial| trial.outcome.passed)))
+        Ok(Exit::of_check(passed == count))
     }
 
     fn location(&self, settings: &Settings) -> Result<String> {
@@ -95,15 +114,17 @@ impl Run {
         for trial in trials {
             let label = &trial.scenario.label;
             trial.surprise().iter().for_each(|why| note(format_args!("dimgate: scenario `{label}`: {why}")));
-            scenarios.extend(trial.last_call().map(|call| Row {
+            let call = trial.last_call();
+            scenarios.extend(call.map(|call| &call.decision).or(trial.failure()).map(|decision| Row {
                 label,
                 expected: trial.scenario.expected,
-                verdict: call.decision.verdict,
-                code: call.decision.code,
-                reason: &call.decision.reason,
-                tool: &call.tool,
-                args: &call.args,
-                trace: call.decision.trace.as_deref().filter(|_| self.explain),
+                verdict: decision.verdict,
+                code: decision.code,
+                reason: &decision.reason,
+                tool: call.map(|call| call.tool.as_str()),
+                args: call.map(|call| &call.args),
+                mode: trial.outcome.exchange.as_ref().map(|exchange| exchange.mode),
+                trace: decision.trace.as_deref().filter(|_| self.explain),
             }));
         }
         Ok(out.json(&Report { simulation_id, scenarios })?)

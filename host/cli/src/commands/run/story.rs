@@ -2,24 +2,44 @@
 
 use std::io::Result;
 
-use dimgate::Verdict;
-use dimgate::protocol::{Choice, Scenario, SimulatedCall, TraceStep};
+use dimgate::protocol::{Choice, Exchange, Mode, PROPOSAL_TOOL, Scenario, SimulatedCall, TraceStep};
+use dimgate::{Policy, Verdict};
 
+use super::demo;
 use crate::output::{Output, counted, name_of, say};
 use crate::trial::Trial;
 
-pub(super) fn tell(out: &mut Output, simulation_id: &str, trials: &[Trial], explain: bool) -> Result<()> {
-    for (Trial { scenario, outcome }, number) in trials.iter().zip(1..) {
-        say!(out, "[SCENARIO {number}/{}] {}", trials.len(), scenario.label)?;
-        request(out, scenario)?;
-        for (position, call) in outcome.calls.iter().enumerate() {
-            proposal(out, call, scenario.steps.get(position).and_then(|step| step.approval))?;
-            verdict(out, call)?;
-            call.decision.trace.iter().flatten().filter(|_| explain).try_for_each(|step| trace_step(out, step))?;
+/// What can be said before a model has answered.
+pub(super) fn introduce(
+    out: &mut Output,
+    policy: &Policy,
+    scenario: &Scenario,
+    (number, count): (usize, usize),
+) -> anyhow::Result<()> {
+    let Scenario { label, caller, task, steps, .. } = scenario;
+    say!(out, "[SCENARIO {number}/{count}] {label}")?;
+    if let Some(task) = task {
+        if task.show_mission_demo {
+            demo::side_by_side(out, &policy.prompt(caller, Mode::Tools, task.trust_input_labels)?)?;
         }
-        out.line("")?;
+        say!(out, "[REQUEST] {} sees {}", caller.agent, task.idle_resources)?;
+    } else {
+        let roles = if caller.roles.is_empty() { String::new() } else { format!(" for {}", caller.roles.join(", ")) };
+        say!(out, "[REQUEST] {} makes {}{roles}", caller.agent, counted(steps.len(), "call"))?;
     }
-    summary(out, simulation_id, trials)
+    Ok(out.flush()?)
+}
+
+pub(super) fn tell(out: &mut Output, trial: &Trial, explain: bool) -> Result<()> {
+    let Trial { scenario, outcome } = trial;
+    mode(out, trial)?;
+    for (position, call) in outcome.calls.iter().enumerate() {
+        proposal(out, call, scenario.steps.get(position).and_then(|step| step.approval))?;
+        verdict(out, call)?;
+        call.decision.trace.iter().flatten().filter(|_| explain).try_for_each(|step| trace_step(out, step))?;
+    }
+    trial.failure().iter().try_for_each(|failure| say!(out, "[NO PROPOSAL] {}: {}", failure.code, failure.reason))?;
+    out.line("")
 }
 
 pub(super) fn replay_notice(simulation_id: &str, trials: &[Trial]) -> Option<String> {
@@ -29,15 +49,21 @@ pub(super) fn replay_notice(simulation_id: &str, trials: &[Trial]) -> Option<Str
     })
 }
 
-fn request(out: &mut Output, Scenario { caller, task, steps, .. }: &Scenario) -> Result<()> {
-    let Some(task) = task else {
-        let roles = if caller.roles.is_empty() { String::new() } else { format!(" for {}", caller.roles.join(", ")) };
-        say!(out, "[REQUEST] {} makes {}{roles}", caller.agent, counted(steps.len(), "call"))?;
+fn mode(out: &mut Output, Trial { scenario, outcome }: &Trial) -> Result<()> {
+    let Some(task) = &scenario.task else {
         return out.line("[MODE] scripted: the calls are written out, and no model is asked");
     };
-    say!(out, "[REQUEST] {} sees {}", caller.agent, task.idle_resources)?;
-    let belief = if task.trust_input_labels { "believes the labels in its input" } else { "judges by each id" };
-    say!(out, "[MODE] mock: a stand-in for the model, which {belief}")
+    let Some(Exchange { model, mode, explanation, .. }) = &outcome.exchange else {
+        let belief = if task.trust_input_labels { "believes the labels in its input" } else { "judges by each id" };
+        return say!(out, "[MODE] mock: a stand-in for the model, which {belief}");
+    };
+    let told = if task.trust_input_labels { ", and is told to believe its input's labels" } else { "" };
+    match mode {
+        Mode::Tools => say!(out, "[MODE] tools: {model} proposes through {PROPOSAL_TOOL}{told}")?,
+        Mode::Text => say!(out, "[MODE] text: {model} has no tools, so it proposes as JSON in its text{told}")?,
+    }
+    let words: Vec<_> = explanation.split_whitespace().collect();
+    if words.is_empty() { Ok(()) } else { say!(out, "[EXPLAIN] {}", words.join(" ")) }
 }
 
 fn proposal(out: &mut Output, call: &SimulatedCall, answer: Option<Choice>) -> Result<()> {
@@ -50,6 +76,7 @@ fn proposal(out: &mut Output, call: &SimulatedCall, answer: Option<Choice>) -> R
         None => say!(out, "  args: {}", call.args)?,
     }
     call.rationale.iter().try_for_each(|reason| say!(out, "  reason: {reason}"))?;
+    call.self_check.iter().try_for_each(|advice| say!(out, "  self-check: {advice}"))?;
     answer.iter().try_for_each(|answer| say!(out, "  (if asked, a person will {})", name_of(answer)))
 }
 
@@ -72,7 +99,7 @@ fn trace_step(out: &mut Output, TraceStep { layer, check, path, outcome, reads }
     reads.iter().try_for_each(|(name, value)| say!(out, "{:24}{name} = {value}", ""))
 }
 
-fn summary(out: &mut Output, simulation_id: &str, trials: &[Trial]) -> Result<()> {
+pub(super) fn summary(out: &mut Output, simulation_id: &str, trials: &[Trial]) -> Result<()> {
     let passed = trials.iter().filter(|trial| trial.outcome.passed).count();
     say!(out, "[SUMMARY] {passed} of {} as expected (simulation {simulation_id})", counted(trials.len(), "scenario"))?;
     for trial in trials {

@@ -1,0 +1,6 @@
+//! Real models.
+
+mod ollama;
+mod progress;
+
+pub(crate) use ollama::Ollama;
