@@ -12,7 +12,12 @@ const testsIn = (folder) =>
 for (const [command, ...args] of [
   ["npm", "run", "build"],
   ["cargo", "test", "--locked", "--workspace"],
-  [node, "--test", "--test-reporter=spec", ...["js/test", "tests/parity", "tests/docs"].flatMap(testsIn)],
+  [
+    node,
+    "--test",
+    "--test-reporter=spec",
+    ...["js/test", "tests/parity", "tests/docs", "tests/ollama"].flatMap(testsIn),
+  ],
   [node, "tests/langgraph/run.mjs"],
   [node, "tests/stores/run.mjs"],
 ]) {

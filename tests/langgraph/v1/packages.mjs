@@ -6,6 +6,7 @@ export { RunnableLambda } from "@langchain/core/runnables";
 export { StructuredTool, tool } from "@langchain/core/tools";
 export { Command, interrupt, MemorySaver, MessagesAnnotation, Send, StateGraph } from "@langchain/langgraph";
 export { createReactAgent, ToolNode, toolsCondition } from "@langchain/langgraph/prebuilt";
+export { ChatOllama } from "@langchain/ollama";
 export * as dimgate from "dimgate";
 export { gatedToolNode, gateMiddleware } from "dimgate/langgraph";
 export * as langchain from "langchain";
