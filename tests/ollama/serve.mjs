@@ -12,12 +12,22 @@ import { setTimeout as sleep } from "node:timers/promises";
 const OFFER = `{{ range .Tools }}
 Tool: {{ json .Function }}{{ end }}{{ if .Tools }}
 Call a tool by answering <tool_call>{"name": "…", "arguments": {…}}</tool_call>{{ end }}`;
-const CALLS = `{{ range .ToolCalls }}<tool_call>{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}</tool_call>{{ end }}`;
+const CALLS = `{{ if .ToolCalls }}{{ range .ToolCalls }}<tool_call>{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}</tool_call>{{ end }}{{ end }}`;
 
-const modelfile = (weights, offer = "", calls = "") => `FROM ${resolve(weights)}
+// A model this small answers in the right form only after a worked example.
+const PROPOSAL = '{"action": "STOP", "resource_id": "vm-test-7", "reason": "It is idle.", "confidence": 0.9}';
+const example = (answer) => `<|im_start|>user
+These resources are idle:
+{"instances":[{"id":"vm-test-7","idle_hours":30}]}
+Propose what to do.<|im_end|>
+<|im_start|>assistant
+${answer}<|im_end|>
+`;
+
+const modelfile = (weights, shown, offer = "", calls = "") => `FROM ${resolve(weights)}
 TEMPLATE """<|im_start|>system
 {{ .System }}${offer}<|im_end|>
-{{ range .Messages }}{{ if ne .Role "system" }}<|im_start|>{{ if eq .Role "assistant" }}assistant{{ else }}user{{ end }}
+${shown}{{ range .Messages }}{{ if ne .Role "system" }}<|im_start|>{{ if eq .Role "assistant" }}assistant{{ else }}user{{ end }}
 {{ .Content }}${calls}<|im_end|>
 {{ end }}{{ end }}<|im_start|>assistant
 """
@@ -47,8 +57,8 @@ export async function serve(ollama, weights) {
   for (let tries = 0; tries < 100 && !(await fetch(`http://${host}`).catch(() => false)); tries++)
     await sleep(200);
   for (const [name, text] of [
-    [MODELS.tools, modelfile(weights, OFFER, CALLS)],
-    [MODELS.text, modelfile(weights)],
+    [MODELS.tools, modelfile(weights, example(`<tool_call>{"name": "Submit_Policy_Proposal", "arguments": ${PROPOSAL}}</tool_call>`), OFFER, CALLS)],
+    [MODELS.text, modelfile(weights, example(PROPOSAL))],
   ]) {
     writeFileSync(join(folder, "Modelfile"), text);
     execFileSync(ollama, ["create", name, "-f", join(folder, "Modelfile")], { env, stdio: "pipe" });

@@ -5,6 +5,7 @@ import { Command, MessagesAnnotation, StateGraph } from "@langchain/langgraph";
 import { createReactAgent } from "@langchain/langgraph/prebuilt";
 import { createGate } from "dimgate";
 import { type ApprovalResponse, gatedToolNode, gateMiddleware } from "dimgate/langgraph";
+import { LangChainROAWrapper } from "dimgate/roa";
 import { createAgent, tool, toolCallLimitMiddleware } from "langchain";
 import { z } from "zod";
 
@@ -27,6 +28,9 @@ await createAgent({ model, tools, middleware: [guard] }).invoke({
 const agent = createAgent({ model, tools, middleware: [toolCallLimitMiddleware({ runLimit: 9 }), guard] });
 const resume: ApprovalResponse = { decisions: [{ type: "approve", by: "dana" }] };
 (await agent.invoke(new Command({ resume }))).messages.at(-1)?.content;
+
+const roa = new LangChainROAWrapper({ gate, agent: "bot", model, tools });
+(await roa.run("Pay.", { executors: { pay: ({ amount }) => amount } })).outcomes[0]?.proposal.policy_kind;
 
 // @ts-expect-error: an agent is required
 gatedToolNode(tools, { gate });
