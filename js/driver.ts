@@ -8,6 +8,8 @@ import {
   type Command,
   type FlowRef,
   type Job,
+  type ModelReply,
+  type ModelRequest,
   type Page,
   type Read,
   type Row,
@@ -29,6 +31,7 @@ export interface DriverOptions {
   handle: number;
   store: Store;
   facts: LiveFacts;
+  judge(request: ModelRequest): Promise<ModelReply>;
   clock: (() => number) | undefined;
   secretKey: string | undefined;
 }
@@ -186,7 +189,8 @@ export class Driver {
     if ("needRows" in need) {
       job.rows = [...(job.rows ?? []), await this.#read(need.needRows)];
     } else if ("needReplies" in need) {
-      throw new DimgateError("BAD_REQUEST", "the gate has no model");
+      const replies = await Promise.all(need.needReplies.map(this.#options.judge));
+      job.replies = [...(job.replies ?? []), ...replies];
     } else {
       const caller = (Object.values(job.command)[0] as { flow?: FlowRef }).flow?.caller;
       job.facts = [...(job.facts ?? []), ...(await this.#options.facts.fetch(need.needFacts, caller))];

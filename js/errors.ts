@@ -1,4 +1,4 @@
-import type { Failure, FailureCode, Problem } from "./protocol.js";
+import type { Difference, Failure, FailureCode, Problem } from "./protocol.js";
 
 /** Something could not be done. A proposal that is refused is not an error: it gets a decision. */
 export class DimgateError extends Error {
@@ -12,6 +12,22 @@ export class DimgateError extends Error {
     this.code = code;
     this.problems = options.problems ?? [];
   }
+}
+
+/** A change to the registry would allow more than before, and was not made. */
+export class WideningError extends Error {
+  override readonly name = "WideningError";
+  readonly code = "WIDENING";
+
+  constructor(readonly changes: Difference[]) {
+    super(`the change widens what is allowed; pass \`allowWidening\` if that is meant\n${inWords(changes)}`);
+  }
+}
+
+export function inWords(changes: Difference[]): string {
+  return changes
+    .map(({ direction, path, message }) => `  ${direction.padEnd(8)} ${path}: ${message}`)
+    .join("\n");
 }
 
 /** Throw this from a tool when it is certain that nothing happened. The call may then run again. */

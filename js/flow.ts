@@ -60,6 +60,11 @@ export interface Ran<Result> extends protocol.Decision {
   unsettled?: DimgateError;
 }
 
+export interface Screening extends protocol.Decision, Pick<protocol.Screened, "action" | "results"> {
+  /** The text as it may go on, with any redactions. It is set only on ACCEPT. */
+  text?: string;
+}
+
 /** What became of a claim. Without a status, it succeeded. */
 export type Outcome =
   { status?: "succeeded"; result?: unknown } | { status: "failed" | "notRun" | "unknown"; error?: unknown };
@@ -119,11 +124,29 @@ export class Flow {
     return this.#backing.driver.ask("handshake", { caller: this.reference.caller }).catch(asRejection);
   }
 
-  /** Notes that the user has spoken, which gives the model new tries. */
-  input(text: string): Promise<protocol.Decision> {
-    return this.#backing.driver
-      .ask("input", { flow: this.reference, text: String(text).toWellFormed() })
-      .catch(asRejection);
+  /** Screens what the user has said, and gives the model new tries. Go on with the answer's `text`. */
+  input(text: string): Promise<Screening> {
+    return this.screen(text, "input");
+  }
+
+  /** Holds a text to the screens of a stage. One that a model judges can err either way. */
+  async screen(given: string, stage: protocol.Stage): Promise<Screening> {
+    const text = String(given).toWellFormed();
+    try {
+      const { decision, action, redacted, results } = await this.#backing.driver.ask("screen", {
+        flow: this.reference,
+        stage,
+        text,
+      });
+      return {
+        ...decision,
+        action,
+        results,
+        text: decision.verdict === "ACCEPT" ? (redacted ?? text) : undefined,
+      };
+    } catch (error) {
+      return { ...asRejection(error as DimgateError), action: "block", results: [] };
+    }
   }
 
   /**

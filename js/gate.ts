@@ -3,15 +3,16 @@ import { Driver } from "./driver.js";
 import { DimgateError, knownOptions } from "./errors.js";
 import { type FactSource, LiveFacts } from "./facts.js";
 import { type Backing, Flow, type FlowOptions } from "./flow.js";
-import { Agents, Approvals, Audit, DeadLetters, StoredFacts } from "./operator.js";
+import { type ChatModel, judgeWith } from "./model.js";
+import { Agents, Approvals, Audit, DeadLetters, Registry, StoredFacts } from "./operator.js";
 import { type PolicyOptions, type PolicyText, read, type Source, textOf } from "./policy.js";
-import { FACT_TIMEOUT, type PolicyInfo, type Scenario, type Simulated } from "./protocol.js";
+import { FACT_TIMEOUT, JUDGE_TIMEOUT, type PolicyInfo, type Scenario, type Simulated } from "./protocol.js";
 import { type Runtime, startRuntime } from "./runtime.js";
 import { MemoryStore } from "./store/memory.js";
 import type { Store, StoreOptions } from "./store/store.js";
 
 export interface GateOptions extends PolicyOptions, StoreOptions {
-  /** A path, an object or a loaded policy. Without one, a gate serves operators and decides nothing. */
+  /** A path, an object or a loaded policy. Without one, the registry in the store decides. */
   policy?: Source;
   /** A SQLite file, a `postgres://` URL, `"memory"` or a store of your own; by default `.dimgate/journal.db`. */
   store?: string | Store;
@@ -19,6 +20,13 @@ export interface GateOptions extends PolicyOptions, StoreOptions {
   facts?: Record<string, FactSource>;
   /** How long a lookup may take before its call is rejected, in milliseconds; 5,000 by default. */
   factTimeout?: number;
+  /**
+   * A LangChain chat model that judges the screens that have a `prompt`. Unlike a role or a pattern, it can err
+   * either way. If it fails, is too slow or is missing, the text is blocked.
+   */
+  judge?: ChatModel;
+  /** How long a judgement may take, in milliseconds; 20,000 by default. */
+  judgeTimeout?: number;
   /** Milliseconds since 1970, in place of the store's time. */
   clock?: () => number;
   /**
@@ -28,7 +36,18 @@ export interface GateOptions extends PolicyOptions, StoreOptions {
   secretKey?: string;
 }
 
-const OPTIONS = ["policy", "context", "store", "busyTimeout", "facts", "factTimeout", "clock", "secretKey"];
+const OPTIONS = [
+  "policy",
+  "context",
+  "store",
+  "busyTimeout",
+  "facts",
+  "factTimeout",
+  "judge",
+  "judgeTimeout",
+  "clock",
+  "secretKey",
+];
 const FLOW_OPTIONS = ["agent", "dfid", "parent", "role", "user", "tenant", "version"];
 
 /** A gate's policy in the kernel. */
@@ -45,6 +64,7 @@ export class Gate {
   readonly agents: Agents;
   readonly facts: StoredFacts;
   readonly audit: Audit;
+  readonly registry: Registry;
   readonly #loaded: Loaded;
   readonly #backing: Backing;
   readonly #closeStore: () => unknown;
@@ -53,11 +73,12 @@ export class Gate {
   /** @internal */
   constructor(loaded: Loaded, driver: Driver, closeStore: () => unknown) {
     [this.#loaded, this.#closeStore] = [loaded, closeStore];
-    this.#backing = { driver, hasSecrets: loaded.policy?.info.hasSecrets ?? false };
+    this.#backing = { driver, hasSecrets: loaded.policy?.info.hasSecrets ?? true };
     this.approvals = new Approvals(driver);
     this.deadLetters = new DeadLetters(this.#backing);
     this.agents = new Agents(driver);
     this.facts = new StoredFacts(driver);
+    this.registry = new Registry(driver);
     this.audit = new Audit(driver, loaded.runtime);
   }
 
@@ -132,9 +153,10 @@ async function open(options: GateOptions, vet: (info: PolicyInfo) => void): Prom
     const store =
       typeof options.store === "object" ? options.store : await openLocation(options.store, options);
     if (store !== options.store) opened = store;
-    const secretKey = policy?.info.hasSecrets ? secretKeyFor(options, store) : undefined;
+    const secretKey = secretKeyFor(policy?.info, options, store);
+    const judge = judgeWith(options.judge, options.judgeTimeout ?? JUDGE_TIMEOUT);
     const facts = new LiveFacts(sources, options.factTimeout ?? FACT_TIMEOUT);
-    const driver = new Driver({ runtime, handle, store, facts, clock: options.clock, secretKey });
+    const driver = new Driver({ runtime, handle, store, facts, judge, clock: options.clock, secretKey });
     if (policy) await driver.ask("open", {});
     return new Gate(loaded, driver, () => opened?.close?.());
   } catch (error) {
@@ -158,9 +180,15 @@ async function openLocation(location: string | undefined, options: StoreOptions)
   return location === "memory" || location === ":memory:" ? new MemoryStore() : openStore(location, options);
 }
 
-function secretKeyFor(options: GateOptions, store: Store): string {
+/** The registry's policy may come to have secrets. */
+function secretKeyFor(
+  policy: PolicyInfo | undefined,
+  options: GateOptions,
+  store: Store,
+): string | undefined {
+  if (policy && !policy.hasSecrets) return undefined;
   const key = options.secretKey || environment.DIMGATE_SECRET_KEY || store.secretKey?.();
-  if (!key)
+  if (policy && !key)
     throw new DimgateError(
       "BAD_REQUEST",
       "the policy has secret arguments; set DIMGATE_SECRET_KEY to a long random text",

@@ -1,5 +1,5 @@
 export type { Caller, Proposal } from "./check.js";
-export { DimgateError, NotRunError, ToolFailedError } from "./errors.js";
+export { DimgateError, NotRunError, ToolFailedError, WideningError } from "./errors.js";
 export type { FactSource, Lookup } from "./facts.js";
 export type {
   Call,
@@ -10,16 +10,18 @@ export type {
   Intent,
   Outcome,
   Ran,
+  Screening,
   Submitted,
 } from "./flow.js";
 export { createGate, type Gate, type GateOptions, runScenarios } from "./gate.js";
-export type { Answer, Finding } from "./operator.js";
+export type { Answer, Finding, PushOptions } from "./operator.js";
 export { loadPolicy, type Policy, type PolicyOptions, parsePolicy, type Source } from "./policy.js";
 export type {
   Approval,
   Code,
   DeadLetter,
   Decision,
+  Difference,
   FailureCode,
   Problem,
   Row,

@@ -89,3 +89,15 @@ function keepWhole(this: Record<string, unknown>, key: string, value: unknown): 
   if (isLost) throw new TypeError(`${key ? `\`${key}\`` : "it"} is ${String(this[key]).slice(0, 40)}`);
   return value;
 }
+
+export function isSameJson(one: unknown, other: unknown): boolean {
+  try {
+    return JSON.stringify(one) === JSON.stringify(other);
+  } catch {
+    return false;
+  }
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

@@ -2,17 +2,39 @@
 
 import type { AIMessage } from "@langchain/core/messages";
 import { messageOf } from "./errors.js";
-import type { ModelError, ModelReply } from "./protocol.js";
+import type { ModelError, ModelReply, ModelRequest } from "./protocol.js";
 
 /** Any LangChain chat model. */
 export interface ChatModel {
   // biome-ignore lint/suspicious/noExplicitAny: each version of LangChain has its own types for these
-  invoke(messages: any, options?: { signal?: AbortSignal }): Promise<unknown>;
+  invoke(messages: any, options?: { signal?: AbortSignal; callbacks?: never[] }): Promise<unknown>;
 }
 
 export function nameOfModel(model: object): string {
   const { model: id, modelName, constructor: type } = model as { model?: unknown; modelName?: unknown };
   return String([id, modelName].find((name) => typeof name === "string") ?? type.name).toWellFormed();
+}
+
+/** Puts the kernel's requests to the model that judges screens. */
+export function judgeWith(
+  model: ChatModel | undefined,
+  timeout: number,
+): (request: ModelRequest) => Promise<ModelReply> {
+  return async ({ system, user }) => {
+    if (!model) return failedWith({ message: "the gate has no `judge`" });
+    const [start, messages] = [
+      performance.now(),
+      [
+        ["system", system],
+        ["human", user],
+      ],
+    ];
+    // Without callbacks, so that a judge's words do not join the stream of the agent that is being screened.
+    const [reply] = await replyWithin(timeout, undefined, (signal) =>
+      model.invoke(messages, { signal, callbacks: [] }),
+    );
+    return { ...reply, millis: Math.round(performance.now() - start) };
+  };
 }
 
 /** The reply of `call`, which is given up on after `timeout` milliseconds or when `signal` aborts. */

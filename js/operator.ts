@@ -1,7 +1,7 @@
 // What people do to a gate: approvals, dead letters, the stop switch, stored facts and the audit trail.
 
 import type { Driver } from "./driver.js";
-import { DimgateError } from "./errors.js";
+import { DimgateError, errorOf, knownOptions, WideningError } from "./errors.js";
 import { type Backing, type Executor, Flow, type Ran } from "./flow.js";
 import { argumentsText, dataText } from "./json.js";
 import { read, type Source, textOf } from "./policy.js";
@@ -130,6 +130,43 @@ export class StoredFacts {
     { tenant }: OfTenant = {},
   ): AsyncGenerator<[key: string, record: protocol.JsonValue]> {
     return this.driver.items("listFacts", { tenant, collection });
+  }
+}
+
+export interface PushOptions extends OfTenant {
+  context?: Source;
+  by?: string;
+  allowWidening?: boolean;
+  dryRun?: boolean;
+}
+
+/** The policies in the store. One without a tenant serves every tenant that has none of its own. */
+export class Registry {
+  /** @internal */
+  constructor(private readonly driver: Driver) {}
+
+  /** Gates without a `policy` take it up at their next call. One that widens throws, unless that is allowed. */
+  async push(policy: Source, options: PushOptions = {}): Promise<protocol.Pushed> {
+    knownOptions(options, ["tenant", "context", "by", "allowWidening", "dryRun"]);
+    const { tenant, by, allowWidening = false, dryRun = false } = options;
+    const { source, context, files } = await textOf(policy, options.context);
+    const pushed = await this.driver
+      .ask("pushPolicy", { tenant, source, context, by, allowWidening, dryRun })
+      .catch((error: DimgateError) => {
+        const { code, problems } = error;
+        const file = code === "INVALID_CONTEXT" ? files.context : files.policy;
+        throw problems.length > 0 ? errorOf({ code, message: "mistakes", problems }, file) : error;
+      });
+    if (pushed.refused && !dryRun) throw new WideningError(pushed.changes);
+    return pushed;
+  }
+
+  /** Undefined if there is no registry, and so nothing is permitted. */
+  async show({
+    tenant,
+  }: OfTenant = {}): Promise<{ digest: string; revision: number; policy: object } | undefined> {
+    const { digest, revision, source } = await this.driver.ask("showPolicy", { tenant });
+    return revision === 0 ? undefined : { digest, revision, policy: JSON.parse(source ?? "{}") };
   }
 }
 

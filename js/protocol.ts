@@ -21,6 +21,7 @@ export const CODES = [
   "APPROVAL_DENIED",
   "OUTCOME_UNKNOWN",
   "KEY_CONFLICT",
+  "SCREENED",
   "MODEL_FAILED",
   "MODEL_TIMEOUT",
   "UNREADABLE_REPLY",
@@ -61,6 +62,7 @@ export const VERDICTS = [
   "REJECT",
   "REJECT",
   "REJECT",
+  "REJECT",
   "REJECT"
 ] as const;
 
@@ -77,6 +79,8 @@ export const MODEL_TIMEOUT = 120000 as const;
 export const MODEL_RETRIES = 2 as const;
 
 export const PROPOSAL_TOOL = "Submit_Policy_Proposal" as const;
+
+export const JUDGE_TIMEOUT = 20000 as const;
 
 export const TAG = {
   "BOOL": 1,
@@ -193,7 +197,7 @@ export type Again = "later" | "withoutTools";
 /**
  *The answer to each [`Command`], under the same name.
  */
-export type Answer = { "open": null } | { "handshake": Decision } | { "input": Decision } | { "submit": Ruling } | { "settle": Settled } | { "listUndo": Page<UndoStep> } | { "listApprovals": Page<Approval> } | { "getApproval": Approval } | { "resolve": Approval } | { "listDeadLetters": Page<DeadLetter> } | { "settleLetter": DeadLetter } | { "setAgent": null } | { "putFacts": number } | { "listFacts": Page<[string, JsonValue]> } | { "export": Page<string> } | { "verify": Page<Verified> } | { "seal": Page<Sealed> } | { "replay": Page<Replayed> } | { "prune": Page<Pruned> } | { "simulate": Simulated } | { "markRun": null } | { "consult": Consulted } | { "interpret": Interpreted };
+export type Answer = { "open": null } | { "handshake": Decision } | { "screen": Screened } | { "submit": Ruling } | { "settle": Settled } | { "listUndo": Page<UndoStep> } | { "listApprovals": Page<Approval> } | { "getApproval": Approval } | { "resolve": Approval } | { "listDeadLetters": Page<DeadLetter> } | { "settleLetter": DeadLetter } | { "setAgent": null } | { "putFacts": number } | { "listFacts": Page<[string, JsonValue]> } | { "export": Page<string> } | { "verify": Page<Verified> } | { "seal": Page<Sealed> } | { "replay": Page<Replayed> } | { "prune": Page<Pruned> } | { "simulate": Simulated } | { "markRun": null } | { "consult": Consulted } | { "interpret": Interpreted } | { "pushPolicy": Pushed } | { "showPolicy": Registered } | { "shield": [number, JsonValue] };
 
 /**
  * A question to a person, bound to one call and to the reasons shown.
@@ -322,12 +326,12 @@ export type Choice = "approve" | "edit" | "reject";
 /**
  * Why a decision is what it is. Codes are stable; new ones may be added.
  */
-export type Code = "OK" | "UNKNOWN_AGENT" | "AGENT_SUSPENDED" | "VERSION_MISMATCH" | "NOT_PERMITTED" | "INVALID_ARGS" | "LOW_CONFIDENCE" | "RESOURCE_NOT_FOUND" | "ENVIRONMENT_BOUNDARY" | "RULE_FAILED" | "RULE_ERROR" | "LIMIT_EXCEEDED" | "TTL_EXPIRED" | "STALE_CONTEXT" | "REASONING_EXHAUSTION" | "CIRCUIT_OPEN" | "APPROVAL_REQUIRED" | "APPROVAL_DENIED" | "OUTCOME_UNKNOWN" | "KEY_CONFLICT" | "MODEL_FAILED" | "MODEL_TIMEOUT" | "UNREADABLE_REPLY" | "NO_PROPOSAL" | "STORE_BUSY" | "STORE_UNAVAILABLE" | "TOO_LARGE" | "NEEDS_GATE" | "KERNEL_FAULT";
+export type Code = "OK" | "UNKNOWN_AGENT" | "AGENT_SUSPENDED" | "VERSION_MISMATCH" | "NOT_PERMITTED" | "INVALID_ARGS" | "LOW_CONFIDENCE" | "RESOURCE_NOT_FOUND" | "ENVIRONMENT_BOUNDARY" | "RULE_FAILED" | "RULE_ERROR" | "LIMIT_EXCEEDED" | "TTL_EXPIRED" | "STALE_CONTEXT" | "REASONING_EXHAUSTION" | "CIRCUIT_OPEN" | "APPROVAL_REQUIRED" | "APPROVAL_DENIED" | "OUTCOME_UNKNOWN" | "KEY_CONFLICT" | "SCREENED" | "MODEL_FAILED" | "MODEL_TIMEOUT" | "UNREADABLE_REPLY" | "NO_PROPOSAL" | "STORE_BUSY" | "STORE_UNAVAILABLE" | "TOO_LARGE" | "NEEDS_GATE" | "KERNEL_FAULT";
 
 /**
  * A command that needs the store.
  */
-export type Command = { "open": Open } | { "handshake": Handshake } | { "input": Input } | { "submit": Submit } | { "settle": Settle } | { "listUndo": ListUndo } | { "listApprovals": ListApprovals } | { "getApproval": GetApproval } | { "resolve": Resolve } | { "listDeadLetters": ListDeadLetters } | { "settleLetter": SettleLetter } | { "setAgent": SetAgent } | { "putFacts": PutFacts } | { "listFacts": ListFacts } | { "export": Export } | { "verify": Verify } | { "seal": Seal } | { "replay": Replay } | { "prune": Prune } | { "simulate": Simulate } | { "markRun": MarkRun } | { "consult": Consult } | { "interpret": Interpret };
+export type Command = { "open": Open } | { "handshake": Handshake } | { "screen": Screen } | { "submit": Submit } | { "settle": Settle } | { "listUndo": ListUndo } | { "listApprovals": ListApprovals } | { "getApproval": GetApproval } | { "resolve": Resolve } | { "listDeadLetters": ListDeadLetters } | { "settleLetter": SettleLetter } | { "setAgent": SetAgent } | { "putFacts": PutFacts } | { "listFacts": ListFacts } | { "export": Export } | { "verify": Verify } | { "seal": Seal } | { "replay": Replay } | { "prune": Prune } | { "simulate": Simulate } | { "markRun": MarkRun } | { "consult": Consult } | { "interpret": Interpret } | { "pushPolicy": PushPolicy } | { "showPolicy": ShowPolicy } | { "shield": Shield };
 
 /**
  * The keys of one atomic change.
@@ -504,6 +508,45 @@ feedback: string,
 trace?: Array<TraceStep>, };
 
 /**
+ * Lists what would change if a loaded policy gave way to another.
+ */
+export type Diff = {
+/**
+ * The old policy.
+ */
+handle: number,
+/**
+ * The new one, as YAML or JSON.
+ */
+source: string,
+/**
+ * More collections for its Context Store.
+ */
+context?: string, };
+
+/**
+ * One difference between two policies.
+ */
+export type Difference = {
+/**
+ * What it does to that which is allowed.
+ */
+direction: Direction,
+/**
+ * Where it is, such as `tools.refund.rules`.
+ */
+path: string,
+/**
+ * What it is.
+ */
+message: string, };
+
+/**
+ * What a difference does to that which is allowed.
+ */
+export type Direction = "wider" | "narrower" | "neutral";
+
+/**
  * A scenario's turn with a real model.
  */
 export type Exchange = {
@@ -634,19 +677,6 @@ export type Handshake = {
 caller: Caller, };
 
 /**
- * Notes that the user has spoken, which gives the model new tries.
- */
-export type Input = {
-/**
- * The flow.
- */
-flow: FlowRef,
-/**
- * What the user said. Only its digest is kept.
- */
-text: string, };
-
-/**
  * The claim to run one call.
  */
 export type Intent = {
@@ -662,6 +692,10 @@ idempotencyKey: string,
  * Counted from 1.
  */
 attempt: number,
+/**
+ * Set if the policy has screens on output, to which the result should be held.
+ */
+screened?: boolean,
 /**
  * When the tool's `ttl` ends.
  */
@@ -917,6 +951,10 @@ cutOff: boolean,
  */
 tokens?: number,
 /**
+ * How long it took.
+ */
+millis?: number,
+/**
  * Set if the call failed.
  */
 error?: ModelError, };
@@ -937,6 +975,10 @@ user: string,
  * The tool to offer.
  */
 tool: ToolSpec | null,
+/**
+ * Set for a judge: the JSON Schema to hold its answer to, where the provider can.
+ */
+schema: JsonValue | null,
 /**
  * The transient failures before this request. The host backs off accordingly.
  */
@@ -1141,6 +1183,56 @@ entries: number,
 records: number, };
 
 /**
+ * Makes a policy the registry's. Gates that have no policy of their own take it up at their next call.
+ */
+export type PushPolicy = {
+/**
+ * Left out, it serves every tenant that has no policy of its own.
+ */
+tenant?: string,
+/**
+ * YAML or JSON.
+ */
+source: string,
+/**
+ * More collections for the Context Store.
+ */
+context?: string,
+/**
+ * Who pushes it, for the journal.
+ */
+by?: string,
+/**
+ * If not, a policy that is wider than an earlier one is not stored.
+ */
+allowWidening: boolean,
+/**
+ * Only compares.
+ */
+dryRun: boolean, };
+
+/**
+ * The answer to `PushPolicy`.
+ */
+export type Pushed = {
+/**
+ * The new policy's digest.
+ */
+digest: string,
+/**
+ * How it differs from the one that served.
+ */
+changes: Array<Difference>,
+/**
+ * Whether it was refused for widening, or in a dry run would be.
+ */
+refused: boolean,
+/**
+ * Whether it serves now.
+ */
+applied: boolean, };
+
+/**
  * Writes records of the collections under `stored_facts`, all or none, and answers how many.
  */
 export type PutFacts = {
@@ -1219,6 +1311,27 @@ now: Code | null,
  * The new decision's reason, or why there is none.
  */
 reason: string, };
+
+/**
+ * The answer to `ShowPolicy`. With no registry, it is a policy that permits nothing.
+ */
+export type Registered = {
+/**
+ * The policy's digest.
+ */
+digest: string,
+/**
+ * Counts the changes; 0 if there is no registry.
+ */
+revision: number,
+/**
+ * The policy, unless it is the known one.
+ */
+source: string | null,
+/**
+ * Set if the agent is suspended: the decision on each of its calls.
+ */
+suspended: Decision | null, };
 
 /**
  * Decides journalled proposals again, each from the facts, totals and time that it met.
@@ -1448,6 +1561,82 @@ approval: Choice | null,
 expected: Verdict | null, };
 
 /**
+ * Holds a text to the policy's screens. As `input` it also gives the model new tries.
+ */
+export type Screen = {
+/**
+ * The flow.
+ */
+flow: FlowRef,
+/**
+ * Which screens apply.
+ */
+stage: Stage,
+/**
+ * Only its digest is kept.
+ */
+text: string, };
+
+/**
+ * What a screen does when it fires, from mildest to strictest.
+ */
+export type ScreenAction = "pass" | "warn" | "redact" | "block";
+
+/**
+ * What one screen found.
+ */
+export type ScreenResult = {
+/**
+ * The screen's name.
+ */
+name: string,
+/**
+ * `pass` if it did not fire.
+ */
+action: ScreenAction,
+/**
+ * Whether the pattern matched or the judge found a violation, however unsure.
+ */
+flagged: boolean,
+/**
+ * The judge's confidence.
+ */
+confidence: number | null,
+/**
+ * The judge's reasoning, which may quote the text, or why the screen failed.
+ */
+message: string | null,
+/**
+ * Whether it could not be applied, which blocks.
+ */
+failed: boolean,
+/**
+ * How long the judge took.
+ */
+millis: number, };
+
+/**
+ * The answer to `Screen`.
+ */
+export type Screened = {
+/**
+ * ACCEPT, unless the text is blocked.
+ */
+decision: Decision,
+/**
+ * The strictest action of the screens that fired.
+ */
+action: ScreenAction,
+/**
+ * Set if a screen has changed the text, which must then be used in its place.
+ */
+redacted: string | null,
+/**
+ * What each screen found, in order. Judges are not asked about a text that is blocked already.
+ */
+results: Array<ScreenResult>, };
+
+/**
  * Fixes where every chain stands. The last page has the result.
  */
 export type Seal = Record<symbol, never>;
@@ -1586,12 +1775,54 @@ late: boolean, };
 /**
  * A command that the kernel answers at once.
  */
-export type Setup = { "load": Load } | { "unload": Unload } | { "trace": Trace } | { "compareTools": CompareTools } | { "readScenarios": ReadScenarios } | { "listRules": ListRules } | { "makePrompt": MakePrompt };
+export type Setup = { "load": Load } | { "unload": Unload } | { "trace": Trace } | { "compareTools": CompareTools } | { "readScenarios": ReadScenarios } | { "listRules": ListRules } | { "makePrompt": MakePrompt } | { "diff": Diff };
 
 /**
  *The answer to each [`Setup`], under the same name.
  */
-export type SetupAnswer = { "load": PolicyInfo } | { "unload": null } | { "trace": Decision } | { "compareTools": ToolReport } | { "readScenarios": Array<Scenario> } | { "listRules": Array<RuleInfo> } | { "makePrompt": Prompt };
+export type SetupAnswer = { "load": PolicyInfo } | { "unload": null } | { "trace": Decision } | { "compareTools": ToolReport } | { "readScenarios": Array<Scenario> } | { "listRules": Array<RuleInfo> } | { "makePrompt": Prompt } | { "diff": Array<Difference> };
+
+/**
+ * A request of the Shield protocol. It is answered with an HTTP status and a body.
+ */
+export type Shield = {
+/**
+ * The tenant, and the flow in which a screening is journalled.
+ */
+flow: FlowRef,
+/**
+ * Who makes it, for the journal.
+ */
+by?: string,
+/**
+ * The HTTP method.
+ */
+method: string,
+/**
+ * The path and the query.
+ */
+path: string,
+/**
+ * The body, which may be empty.
+ */
+body: string, };
+
+/**
+ * Reads the policy that serves a tenant.
+ */
+export type ShowPolicy = {
+/**
+ * The tenant.
+ */
+tenant?: string,
+/**
+ * The digest of a policy that the caller has already.
+ */
+known?: string,
+/**
+ * An agent to ask about.
+ */
+agent?: string, };
 
 /**
  * Runs a scenario apart from all real flows and budgets. No tool runs; everything is journalled.
@@ -1661,6 +1892,11 @@ selfCheck: string | null,
 decision: Decision, };
 
 /**
+ * Where a text comes from.
+ */
+export type Stage = "input" | "output";
+
+/**
  * How a call ended.
  */
 export type Status = "succeeded" | "failed" | "notRun" | "unknown" | "suspended";
@@ -1716,7 +1952,7 @@ proposedAt?: number,
  */
 turn?: string,
 /**
- * Names the user's last message. A new one acts like `Input`.
+ * Names the user's last message. A new one gives the model new tries.
  */
 input?: string,
 /**
@@ -1736,6 +1972,10 @@ confirm?: boolean,
  * The id of the call that this one compensates.
  */
 undoes?: string,
+/**
+ * Set if the host has made the dfid up. A tool that needs a lasting one is then an error.
+ */
+threadless?: boolean,
 /**
  * Whether the agent's model should be reminded of this decision later.
  */

@@ -6,9 +6,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use crate::facts::LiveFacts;
 use crate::policy::HANDLE;
-use crate::protocol::{
-    Answer, BATCH_JOBS, Batch, Command, Consult, FailureCode, Job, Millis, Page, Read, Request, Step, Submit,
-};
+use crate::protocol::{Answer, BATCH_JOBS, Batch, Command, FailureCode, Job, Millis, Page, Read, Request, Step};
 use crate::runtime::{Instance, answer_to};
 use crate::store::{Change, Store, random_id};
 use crate::{Error, Model, Policy, PolicyOptions, model};
@@ -97,20 +95,10 @@ impl Driver {
                 Step::Done(answer) => return Ok(answer),
                 Step::Failed(failure) => return Err(failure.into()),
                 Step::NeedFacts(wanted) => {
-                    let caller = match &job.command {
-                        Command::Submit(Submit { flow, .. }) | Command::Consult(Consult { flow, .. }) => {
-                            Some(&flow.caller)
-                        }
-                        _ => None,
-                    };
-                    job.facts.get_or_insert_default().extend(self.facts.fetch(wanted, caller));
+                    job.facts.get_or_insert_default().extend(self.facts.fetch(wanted, job.command.caller()));
                 }
                 Step::NeedReplies(requests) => {
-                    let model = self
-                        .model
-                        .as_deref()
-                        .ok_or_else(|| Error::new(FailureCode::BadRequest, "the gate has no model"))?;
-                    job.replies.get_or_insert_default().extend(model::replies(model, &requests)?);
+                    job.replies.get_or_insert_default().extend(model::replies(self.model.as_deref(), &requests)?);
                 }
                 Step::NeedRows(read) => job.rows.get_or_insert_default().push(match read {
                     Read::Get { table, keys } => self.store.get(table, &keys)?,

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::codec::Args;
 use crate::protocol::{
-    Approval, Code, Decision, FailureCode, Flaw, FlowRef, Handshake, Input, Intent, ListUndo, Millis, Outcome, Ruling,
-    Settle, Settled, Status, Submit, UndoStep, Verdict,
+    Approval, Code, Decision, FailureCode, Flaw, FlowRef, Handshake, Intent, ListUndo, Millis, Outcome, Ruling, Screen,
+    Screened, Settle, Settled, Shield, Stage, Status, Submit, UndoStep, Verdict,
 };
 use crate::{Error, Gate};
 
@@ -160,9 +160,21 @@ impl Flow {
         self.gate.driver.ask(Handshake { caller: self.reference.caller.clone() }).or_else(Error::into_decision)
     }
 
-    /// Notes that the user has spoken, which gives the model new tries.
-    pub fn input(&self, text: &str) -> Result<Decision, Error> {
-        self.gate.driver.ask(Input { flow: self.reference.clone(), text: text.into() }).or_else(Error::into_decision)
+    /// Screens what the user has said, and gives the model new tries. Use `redacted` in its place if that is set.
+    pub fn input(&self, text: &str) -> Result<Screened, Error> {
+        self.screen(Stage::Input, text)
+    }
+
+    /// Holds a text to the screens of a stage. One that a model judges can err either way.
+    pub fn screen(&self, stage: Stage, text: &str) -> Result<Screened, Error> {
+        let request = Screen { flow: self.reference.clone(), stage, text: text.into() };
+        self.gate.driver.ask(request).or_else(|error| error.into_decision().map(Screened::from))
+    }
+
+    /// Answers a request of the Shield protocol for this flow's tenant, with an HTTP status and a body.
+    pub fn shield(&self, method: &str, path: &str, body: &str, by: Option<&str>) -> Result<(u16, Value), Error> {
+        let (flow, by) = (self.reference.clone(), by.map(Into::into));
+        self.gate.driver.ask(Shield { flow, by, method: method.into(), path: path.into(), body: body.into() })
     }
 
     /// Decides a call and, on ACCEPT, runs `tool` with the arguments that were checked, unless the call has
@@ -286,7 +298,7 @@ impl Flow {
             Err(ToolError::Failed(error)) => failure(Status::Failed, error),
             Err(ToolError::Unknown(error)) => failure(Status::Unknown, error),
         };
-        let args = self.gate.driver.policy.as_ref().is_some_and(|policy| policy.info().has_secrets).then_some(args);
+        let args = self.gate.driver.policy.as_ref().is_none_or(|policy| policy.info().has_secrets).then_some(args);
         self.gate.driver.ask(Settle {
             flow: self.reference.clone(),
             call_id,

@@ -99,7 +99,7 @@ impl Gate {
 }
 
 impl GateBuilder {
-    /// Without a policy, a gate serves operators and decides nothing.
+    /// Without a policy, the registry in the store decides.
     pub fn policy(self, policy: &Policy) -> Self {
         Self { policy: Some(policy.clone()), ..self }
     }
@@ -131,7 +131,7 @@ impl GateBuilder {
         self
     }
 
-    /// The model that answers the tasks of scenarios.
+    /// The model that judges screens and answers the tasks of scenarios. Without one, such a screen blocks.
     pub fn model(self, model: impl Model + 'static) -> Self {
         Self { model: Some(Box::new(model)), ..self }
     }
@@ -156,7 +156,7 @@ impl GateBuilder {
     pub fn open(self) -> Result<Gate, Error> {
         let Self { policy, store, facts, model, clock, secret_key } = self;
         let info = policy.as_ref().map(Policy::info);
-        if let Some(name) = facts.sources.keys().find(|name| info.is_none_or(|info| !info.live_facts.contains(name))) {
+        if let Some(name) = facts.sources.keys().find(|name| info.is_some_and(|info| !info.live_facts.contains(name))) {
             return Err(Error::new(FailureCode::BadRequest, format!("the policy has no `{name}` under `live_facts`")));
         }
         let store = store.map_or_else(default_store, Ok)?;
@@ -168,6 +168,8 @@ impl GateBuilder {
                         "the policy has secret arguments; set DIMGATE_SECRET_KEY to a long random text",
                     )
                 })?),
+                // The registry's policy may come to have secrets.
+                None if info.is_none() => store.secret_key()?,
                 given => given,
             };
         let driver = Driver { store, policy, facts, model, clock, secret_key, turns: Turns::default() };

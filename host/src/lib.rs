@@ -35,6 +35,7 @@ mod gate;
 mod model;
 mod operator;
 mod policy;
+mod registry;
 mod runtime;
 pub mod store;
 

@@ -1,9 +1,11 @@
 //! A language model that the kernel can ask for.
 
-use crate::Error;
-use crate::protocol::{ModelReply, ModelRequest};
+use std::time::Instant;
 
-/// Puts one request to a model.
+use crate::Error;
+use crate::protocol::{ModelError, ModelReply, ModelRequest};
+
+/// Puts one request to a model. It must give up after a time of its own choosing.
 pub trait Model: Send + Sync {
     /// Its name, for the journal.
     fn name(&self) -> &str;
@@ -13,9 +15,16 @@ pub trait Model: Send + Sync {
 }
 
 /// Makes all the requests at once.
-pub(crate) fn replies(model: &dyn Model, requests: &[ModelRequest]) -> Result<Vec<ModelReply>, Error> {
+pub(crate) fn replies(model: Option<&dyn Model>, requests: &[ModelRequest]) -> Result<Vec<ModelReply>, Error> {
+    let timed = |request| {
+        let (start, Some(model)) = (Instant::now(), model) else {
+            let error = Some(ModelError { message: "the gate has no model".into(), status: None, cause: None });
+            return Ok(ModelReply { error, ..ModelReply::default() });
+        };
+        model.reply(request).map(|reply| ModelReply { millis: start.elapsed().as_millis().try_into().ok(), ..reply })
+    };
     std::thread::scope(|scope| {
-        let started: Vec<_> = requests.iter().map(|request| scope.spawn(|| model.reply(request))).collect();
+        let started: Vec<_> = requests.iter().map(|request| scope.spawn(move || timed(request))).collect();
         started
             .into_iter()
             .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

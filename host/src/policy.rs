@@ -10,8 +10,8 @@ use serde_json::Value;
 use crate::codec::{Args, Encoder};
 use crate::protocol::wire::Tag;
 use crate::protocol::{
-    Caller, Code, Decision, FailureCode, GATE_FAILED, ListRules, Load, MakePrompt, Millis, Mode, PolicyInfo, Prompt,
-    ReadScenarios, RuleInfo, Scenario, Trace,
+    Caller, Code, Decision, Diff, Difference, FailureCode, GATE_FAILED, ListRules, Load, MakePrompt, Millis, Mode,
+    PolicyInfo, Prompt, ReadScenarios, RuleInfo, Scenario, Trace,
 };
 use crate::runtime::Instance;
 use crate::{Checked, Error, store};
@@ -235,6 +235,12 @@ impl Policy {
     pub fn prompt(&self, caller: &Caller, mode: Mode, trust_input_labels: bool) -> Result<Prompt, Error> {
         let request = MakePrompt { handle: HANDLE, caller: caller.clone(), mode, trust_input_labels };
         self.with_instance(|instance, _| instance.setup(request))
+    }
+
+    /// What would change if this policy gave way to `new`.
+    pub fn diff(&self, new: &Self) -> Result<Vec<Difference>, Error> {
+        let Load { source, context, .. } = new.0.load.clone();
+        self.with_instance(|instance, _| instance.setup(Diff { handle: HANDLE, source, context }))
     }
 
     pub(crate) fn load_under(&self, handle: u32) -> Load {

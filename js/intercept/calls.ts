@@ -2,6 +2,7 @@
 
 import type { AIMessage, AIMessageChunk, BaseMessage, ToolMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
+import { isSameJson } from "../json.js";
 import { parsePartialJson } from "./peers.js";
 
 export interface Placed {
@@ -119,14 +120,6 @@ function readsAs(text: string, args: unknown): boolean {
     return isSameJson(JSON.parse(text), args);
   } catch {
     return isSameJson(parsePartialJson(text) ?? {}, args);
-  }
-}
-
-export function isSameJson(one: unknown, other: unknown): boolean {
-  try {
-    return JSON.stringify(one) === JSON.stringify(other);
-  } catch {
-    return false;
   }
 }
 

@@ -3,9 +3,8 @@
 import type { ToolCall } from "@langchain/core/messages/tool";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import { messageOf } from "../errors.js";
-import { argumentsText } from "../json.js";
+import { argumentsText, isRecord, isSameJson } from "../json.js";
 import type { Flaw } from "../protocol.js";
-import { isSameJson } from "./calls.js";
 
 /** A LangChain tool, a runnable made into one, or any object with a name that can be invoked. */
 export interface Tool {
@@ -77,10 +76,6 @@ export function flawInShape(args: unknown): Flaw | undefined {
 
 export function invalid(why: string, code: Flaw["code"] = "INVALID_ARGS"): Flaw {
   return { code, message: `invalid arguments: ${why}`.toWellFormed() };
-}
-
-export function isRecord(value: unknown): value is Args {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 function isRunnable(tool: Tool): boolean {

@@ -3,7 +3,8 @@
 import { DimgateError } from "../errors.js";
 import type { Gate } from "../gate.js";
 import type { Intercepted } from "../intercept/index.js";
-import { type Args, isRecord } from "../intercept/tool.js";
+import type { Args } from "../intercept/tool.js";
+import { isRecord } from "../json.js";
 import { type Answer, resolutionOf } from "../operator.js";
 import type { Approval } from "../protocol.js";
 import { fitEdit } from "./edit.js";

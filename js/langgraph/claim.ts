@@ -11,6 +11,7 @@ import { flawInChange } from "./edit.js";
 import { outcomeOf } from "./outcome.js";
 import { type Pause, Suspension } from "./pause.js";
 import { refusalReply } from "./refusal.js";
+import { screenReply } from "./screen.js";
 
 /** A call, with what differs between a node and a middleware. */
 export interface Guarded extends Intercepted {
@@ -85,13 +86,20 @@ export async function runClaim(
       else await report(token && isPausing(thrown) ? { status: "suspended", resume: token } : failed(thrown));
       throw thrown;
     }
-    await report(outcomeOf(reply, call));
+    return settle(reply);
+  };
+  /** A result that is withheld has come about all the same. */
+  const settle = async (reply: Reply): Promise<Reply> => {
+    const returned = outcomeOf(reply, call);
+    const verdict = intent.screened && (await screenReply(flow, reply));
+    const shown = verdict ? outcomeOf(reply, call) : returned;
+    await report(verdict === "withheld" ? { ...shown, status: returned.status, result: undefined } : shown);
     return reply;
   };
 
   let running: Promise<Reply> | undefined;
   const invoke = (config: RunnableConfig): Promise<Reply> => {
-    running ??= asReply(task, guarded, () => runAndSettle(config));
+    running ??= asReply(task, guarded, () => runAndSettle(config), intent.screened === true);
     return running;
   };
   // A middleware behind the gate can throw before it reaches the tool, or answer in its place.
@@ -113,15 +121,18 @@ export async function runClaim(
 
 /** Turns a tool's exception into the message that the model would get without a gate. */
 export async function asReply(
-  { signal }: Task,
+  { flow, signal }: Task,
   { call, describeError }: Guarded,
   run: () => Promise<Reply>,
+  isScreened = true,
 ): Promise<Reply> {
   try {
     return await run();
   } catch (thrown) {
     if (!describeError || signal?.aborted || isPausing(thrown)) throw thrown;
-    return errorReply(call, `${describeError(thrown)}\n Please fix your mistakes.`);
+    const reply = errorReply(call, `${describeError(thrown)}\n Please fix your mistakes.`);
+    if (isScreened) await screenReply(flow, reply);
+    return reply;
   }
 }
 

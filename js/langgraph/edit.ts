@@ -1,9 +1,9 @@
 // A person sees arguments after the tool's schema has transformed them, and edits those. What they write
 // is what runs, so the schema may judge an edit and fill its gaps, but may not transform it again.
 
-import { isSameJson } from "../intercept/calls.js";
 import type { Intercepted } from "../intercept/index.js";
 import { type Args, invalid, parse, zodOf } from "../intercept/tool.js";
+import { isSameJson } from "../json.js";
 import type { Flaw } from "../protocol.js";
 
 /** Gives the edit with the defaults that it leaves out. The kernel holds it to a JSON Schema by itself. */

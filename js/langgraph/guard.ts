@@ -86,7 +86,12 @@ export class Guard {
     return intercept<Guarded, Reply | Hold>(calls, (call, parsed) => {
       // With no thread to scope it, an id that a model made up must never find another call's outcome.
       const callId = threadId ? call.key : crypto.randomUUID();
-      return decide(task, call, parsed, { callId, input, problem: problems?.[calls.indexOf(call)] });
+      return decide(task, call, parsed, {
+        callId,
+        input,
+        threadless: !threadId,
+        problem: problems?.[calls.indexOf(call)],
+      });
     });
   }
 
@@ -112,7 +117,12 @@ async function decide(
   task: Task,
   guarded: Guarded,
   parsed: Parsed,
-  { callId, input, problem }: { callId: string; input?: string; problem?: string },
+  {
+    callId,
+    input,
+    threadless,
+    problem,
+  }: { callId: string; input?: string; threadless: boolean; problem?: string },
 ): Promise<() => Reply | Hold | Promise<Reply | Hold>> {
   const { call, tool, turn, rawArgs, position } = guarded;
   const command = task.flow.command({ tool: call.name, args: null, callId, turn });
@@ -124,6 +134,7 @@ async function decide(
       proposed: rawArgs?.toWellFormed() ?? (isParsed ? JSON.stringify(call.args) : undefined),
       schema: tool && jsonSchemaOf(tool),
       input,
+      threadless,
       resume: task.token,
     }),
   );

@@ -7,8 +7,7 @@ import { succeeded } from "../flow.js";
 import { isFromTool } from "../intercept/calls.js";
 import { langgraph, messages } from "../intercept/peers.js";
 import { type Reply, replyOf } from "../intercept/replies.js";
-import { isRecord } from "../intercept/tool.js";
-import { dataText } from "../json.js";
+import { dataText, isRecord } from "../json.js";
 import type { Outcome } from "../protocol.js";
 
 export function outcomeOf(reply: Reply, call: ToolCall): Outcome {

@@ -3,9 +3,9 @@
 // each pause a note goes into that list, and says whose question the next entry answers.
 
 import type { RunnableConfig } from "@langchain/core/runnables";
-import { isSameJson } from "../intercept/calls.js";
 import type { Intercepted } from "../intercept/index.js";
 import { langgraph, singletons } from "../intercept/peers.js";
+import { isSameJson } from "../json.js";
 import { type Delivery, type Question, requestFor } from "./approval.js";
 
 /** LangGraph's record of one task. It is the same in 0.2 and 1. */

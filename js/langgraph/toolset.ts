@@ -1,8 +1,9 @@
 // Holds an application's tools against the policy.
 
-import { DimgateError, errorOf } from "../errors.js";
+import { errorOf } from "../errors.js";
 import type { Gate } from "../gate.js";
-import { isRecord, type Tool, zodOf } from "../intercept/tool.js";
+import { type Tool, zodOf } from "../intercept/tool.js";
+import { isRecord } from "../json.js";
 
 export class Toolset {
   /** Whether a tool that it has met has limits per flow or history rules. */
@@ -35,7 +36,8 @@ export class Toolset {
 
   #compare(tools: Tool[]) {
     const { runtime, handle, policy } = this.gate.internals;
-    if (!policy) throw new DimgateError("BAD_REQUEST", "the gate has no policy");
+    // The registry's policy can change at any call, so the kernel meets each tool then.
+    if (!policy) return { onlyInCode: [], onlyInPolicy: [], needsFlowId: false };
     const report = runtime.setup("compareTools", {
       handle,
       source: policy.text.source,

@@ -167,11 +167,12 @@ export class LangChainROAWrapper {
   async #begin(given: string | object, { signal, trustInputLabels, ...caller }: ProposeOptions) {
     signal?.throwIfAborted();
     const { gate, agent, model } = this.#options;
-    const [flow, input] = [
+    const [flow, text] = [
       gate.flow({ ...caller, agent }),
       typeof given === "string" ? given.toWellFormed() : dataText(given, "the input"),
     ];
-    const noted = await flow.input(input);
+    const noted = await flow.input(text);
+    const input = noted.text ?? "";
     const options = {
       ...this.#options,
       trustInputLabels: trustInputLabels ?? this.#options.trustInputLabels,

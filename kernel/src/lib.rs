@@ -8,6 +8,7 @@
 mod audit;
 mod bounds;
 mod decide;
+mod diff;
 mod digest;
 mod expr;
 mod flow;
@@ -16,9 +17,12 @@ mod policy;
 /// What crosses between a host and the kernel.
 pub mod protocol;
 mod records;
+mod registry;
 mod roa;
 mod scenario;
 mod schema;
+mod screen;
+mod shield;
 mod value;
 
 pub use kernel::Kernel;

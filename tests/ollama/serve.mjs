@@ -57,7 +57,15 @@ export async function serve(ollama, weights) {
   for (let tries = 0; tries < 100 && !(await fetch(`http://${host}`).catch(() => false)); tries++)
     await sleep(200);
   for (const [name, text] of [
-    [MODELS.tools, modelfile(weights, example(`<tool_call>{"name": "Submit_Policy_Proposal", "arguments": ${PROPOSAL}}</tool_call>`), OFFER, CALLS)],
+    [
+      MODELS.tools,
+      modelfile(
+        weights,
+        example(`<tool_call>{"name": "Submit_Policy_Proposal", "arguments": ${PROPOSAL}}</tool_call>`),
+        OFFER,
+        CALLS,
+      ),
+    ],
     [MODELS.text, modelfile(weights, example(PROPOSAL))],
   ]) {
     writeFileSync(join(folder, "Modelfile"), text);

@@ -104,7 +104,13 @@ impl<'a> Judge<'_, 'a> {
             Refusal::UnknownTool(name) => (format!("the policy has no tool {}", Quoted(name)), NOT_PERMITTED),
             Refusal::NotGranted => (self.not_granted(), NOT_PERMITTED),
             Refusal::WrongRole => {
-                let roles = self.proposal.tool.ok().and_then(|tool| tool.roles.as_ref()).map(|roles| roles.join(", "));
+                let roles = self
+                    .proposal
+                    .agent
+                    .ok()
+                    .zip(self.proposal.tool.ok())
+                    .and_then(|(agent, tool)| agent.roles_for(tool))
+                    .map(|roles| roles.join(", "));
                 let held = match self.proposal.extras.role {
                     Value::Null => "no role".into(),
                     role => Brief(Plain(role)).to_string(),

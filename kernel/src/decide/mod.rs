@@ -139,7 +139,7 @@ impl<'a> Proposal<'a> {
         let agent = self.known_agent()?;
         let tool = self.tool.map_err(Refusal::UnknownTool)?;
         let held = || self.extras.role.one_or_many().iter();
-        match &tool.roles {
+        match agent.roles_for(tool) {
             _ if !agent.may_propose(tool) => Err(Refusal::NotGranted),
             Some(roles) if !held().filter_map(|role| role.as_str()).any(|role| roles.contains(&role)) => {
                 Err(Refusal::WrongRole)

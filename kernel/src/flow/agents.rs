@@ -6,6 +6,7 @@ use serde_json::json;
 use super::check_id;
 use super::refused::Refused;
 use crate::decide::{Extras, Judge, Proposal};
+use crate::policy::Policy;
 use crate::protocol::{Code, Decision, FailureCode, Handshake, SetAgent, Table};
 use crate::records::journal::{Chain, Header, Kind, OPERATOR_FLOW};
 use crate::records::{Space, Work, Worked, escape, failed, keep_policy};
@@ -22,22 +23,30 @@ pub(super) fn is_suspended(work: &Work, space: &Space, agent: &str) -> bool {
 }
 
 pub(super) fn suspended<'a>(agent: &str) -> Refused<'a> {
-    Refused::stated(
-        Code::AgentSuspended,
-        format!("an operator has suspended `{agent}`"),
-        "You have been suspended. Stop, and tell the user.",
-    )
+    let Decision { code, reason, feedback, .. } = stopped(agent);
+    Refused::Stated(code, reason, feedback)
+}
+
+/// The decision on every call of the agent, if it is suspended.
+pub(crate) fn suspension(work: &Work, space: &Space, agent: &str) -> Option<Decision> {
+    is_suspended(work, space, agent).then(|| stopped(agent))
+}
+
+fn stopped(agent: &str) -> Decision {
+    let feedback = "You have been suspended. Stop, and tell the user.".into();
+    Decision::new(Code::AgentSuspended, format!("an operator has suspended `{agent}`"), feedback)
 }
 
 /// Keeps the gate's policy in the store, and makes its agents known.
 pub(crate) fn open(work: &Work) -> Worked<()> {
     if keep_policy(work)? {
-        work.policy()?
-            .agents
-            .iter()
-            .for_each(|agent| work.records.put(&format!("{KNOWN}{}", escape(agent.id)), &agent.id));
+        register(work, work.policy()?);
     }
     Ok(())
+}
+
+pub(crate) fn register(work: &Work, policy: &Policy) {
+    policy.agents.iter().for_each(|agent| work.records.put(&format!("{KNOWN}{}", escape(agent.id)), &agent.id));
 }
 
 pub(crate) fn handshake(work: &Work, Handshake { caller }: &Handshake) -> Worked<Decision> {

@@ -26,7 +26,6 @@ pub(crate) mod verdict;
 mod witness;
 
 pub(crate) use secrets::Secrets;
-pub(crate) use turns::input;
 pub(crate) use witness::Witness;
 
 use crate::bounds;

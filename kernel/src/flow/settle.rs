@@ -145,9 +145,10 @@ pub(super) fn close(
 ) -> Worked<()> {
     let (arena, space, status) = (&Bump::new(), chain.space, outcome.status);
     let mut claim = Claim { may_retry: false, ..call.claim.take().unwrap_or_default() };
-    // An operator's gate has no policy of its own.
-    let stored = work.policy.is_none().then(|| work.stored_policy(&claim.policy)).flatten();
-    let tool = work.policy.or(stored.as_ref().map(|stored| stored.policy())).and_then(|policy| policy.tool(&call.tool));
+    // An operator's gate has no policy of its own, and a newer policy may lack the tool.
+    let own = work.policy.and_then(|policy| policy.tool(&call.tool));
+    let stored = own.is_none().then(|| work.stored_policy(&claim.policy)).flatten();
+    let tool = own.or_else(|| stored.as_ref()?.policy().tool(&call.tool));
     let mut ended = Ended::new(call.attempt, source, &outcome, claim.is_read);
 
     Guard::report(work, &claim, id, status)?;

@@ -13,7 +13,7 @@ use crate::bounds::Budget;
 use crate::decide::Proposal;
 use crate::digest;
 use crate::policy::{Effect, Rule};
-use crate::protocol::{Approval, Intent, Status, Submit};
+use crate::protocol::{Approval, Intent, Stage, Status, Submit};
 use crate::records::{Space, Work, Worked};
 use crate::value::{Value, json};
 
@@ -144,7 +144,14 @@ impl Subject<'_> {
         let (idempotency_key, expires_at) = (claim.key.clone(), claim.expires_at);
         let call = self.record(earlier, State::Running(self.work.gate_id().into()), Some(claim));
         call.put(self.work, self.id);
-        Ok(Intent { id: attempt_id(self.id, call.attempt), idempotency_key, attempt: call.attempt, expires_at })
+        let screened = self.work.policy()?.screens_on(Stage::Output).next().map(|_| true);
+        Ok(Intent {
+            id: attempt_id(self.id, call.attempt),
+            idempotency_key,
+            attempt: call.attempt,
+            screened,
+            expires_at,
+        })
     }
 
     pub(super) fn ask(

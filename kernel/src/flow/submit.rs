@@ -37,6 +37,13 @@ pub(crate) fn submit(work: &Work, submit: &Submit, own_schema: Option<&Schema>) 
     })?;
     let proposal = Proposal::named(policy, &flow.caller.agent, &submit.tool, &extras, work.now);
 
+    if submit.threadless == Some(true) && proposal.tool.is_ok_and(|tool| tool.needs_flow_id) {
+        return failed(
+            FailureCode::BadRequest,
+            "the policy has limits per flow or history rules; invoke the graph with `configurable.thread_id`",
+        );
+    }
+
     let sent = parse_arguments(arena, &submit.args);
     let proposed = submit.proposed.as_deref().map_or_else(|| sent.clone(), |text| parse_arguments(arena, text));
     let secrets =

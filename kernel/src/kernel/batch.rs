@@ -6,12 +6,12 @@ use std::collections::HashMap;
 use foldhash::fast::FixedState;
 
 use super::{Kernel, no_policy, policy};
-use crate::flow::{self, agents, approvals, facts, letters, settle, submit, undo};
+use crate::flow::{agents, approvals, facts, letters, settle, submit, undo};
 use crate::policy::Compiled;
 use crate::protocol::{Answer, Batch, Command, FailureCode, Job, Reply, Step};
-use crate::records::{Cache, Halt, StoredPolicies, Transaction, Work, Worked, encode, failed};
+use crate::records::{Cache, Halt, StoredPolicies, Transaction, Work, Worked, encode, failed, keep_policy};
 use crate::schema::ToolSchema;
-use crate::{audit, roa, scenario};
+use crate::{audit, registry, roa, scenario, screen, shield};
 
 /// The schemas of tools that a gate keeps compiled.
 const KEPT_SCHEMAS: usize = 1024;
@@ -64,10 +64,17 @@ impl Kernel {
 }
 
 fn answer(work: &Work, command: &Command, policies: &[Option<Compiled>], schemas: &mut Schemas) -> Worked<Answer> {
+    // A gate without a policy of its own decides by the registry's.
+    let caller = command.caller().filter(|_| work.policy.is_none());
+    let registered = caller.map(|caller| registry::current(work, caller.tenant.as_deref())).transpose()?;
+    let work = &Work { policy: work.policy.or(registered.as_ref().map(|(compiled, _)| compiled.policy())), ..*work };
+    if let (Some((_, 0)), Command::Submit(_)) = (&registered, command) {
+        keep_policy(work)?;
+    }
     Ok(match command {
         Command::Open(_) => Answer::Open(agents::open(work)?),
         Command::Handshake(handshake) => Answer::Handshake(agents::handshake(work, handshake)?),
-        Command::Input(input) => Answer::Input(flow::input(work, input)?),
+        Command::Screen(text) => Answer::Screen(screen::screen(work, text)?),
         Command::Submit(call) => {
             let schema = call.schema.as_deref().map(|text| compiled(schemas, text)).transpose()?;
             Answer::Submit(submit::submit(work, call, schema.map(ToolSchema::get))?)
@@ -94,6 +101,9 @@ fn answer(work: &Work, command: &Command, policies: &[Option<Compiled>], schemas
         Command::MarkRun(mark) => Answer::MarkRun(scenario::runs::mark(work, mark)?),
         Command::Consult(consult) => Answer::Consult(roa::consult(work, consult)?),
         Command::Interpret(heard) => Answer::Interpret(roa::interpret(work, heard)?),
+        Command::PushPolicy(push) => Answer::PushPolicy(registry::push(work, push, None)?),
+        Command::ShowPolicy(show) => Answer::ShowPolicy(registry::show(work, show)?),
+        Command::Shield(request) => Answer::Shield(shield::route(work, request, registered.is_some())?),
     })
 }
 

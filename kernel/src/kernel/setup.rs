@@ -7,10 +7,11 @@ use foldhash::fast::FixedState;
 
 use super::{Kernel, no_policy, policy};
 use crate::decide::check_traced;
+use crate::diff::diff;
 use crate::expr::{Origin, Variable};
 use crate::policy::{self as policies, Compiled, Policy, Tool, lacking_arguments};
 use crate::protocol::{
-    CompareTools, Failure, FailureCode, Load, MakePrompt, PolicyInfo, RuleInfo, Scenario, Setup, SetupAnswer,
+    CompareTools, Diff, Failure, FailureCode, Load, MakePrompt, PolicyInfo, RuleInfo, Scenario, Setup, SetupAnswer,
     ToolReport,
 };
 use crate::schema::ToolSchema;
@@ -39,6 +40,10 @@ impl Kernel {
                 SetupAnswer::ReadScenarios(read_scenarios(loaded(file.handle)?, &file.source)?)
             }
             Setup::ListRules(file) => SetupAnswer::ListRules(list_rules(loaded(file.handle)?, &file.source)),
+            Setup::Diff(Diff { handle, source, context }) => {
+                let new = Compiled::load(&Load { source, context, ..Load::default() }, |_, _| ())?;
+                SetupAnswer::Diff(diff(loaded(handle)?, new.policy()))
+            }
             Setup::MakePrompt(MakePrompt { handle, caller, mode, trust_input_labels }) => {
                 SetupAnswer::MakePrompt(roa::prompt(loaded(handle)?, &caller, mode, trust_input_labels)?)
             }

@@ -9,11 +9,12 @@ use crate::value::document::{Focus, Node};
 use crate::value::text::{Quoted, closest};
 
 /// Any other key of a contract is a value for rules.
-pub(crate) const CONTRACT_KEYS: [&str; 7] = [
+pub(crate) const CONTRACT_KEYS: [&str; 8] = [
     "role",
     "mission",
     "version",
     "allowed_policy_types",
+    "tool_roles",
     "allowed_environments",
     "min_confidence",
     "max_rejected_turns",
@@ -23,12 +24,13 @@ pub(crate) const CONTRACT_KEYS: [&str; 7] = [
 pub(super) fn read<'d, 'a>(root: Node<'d, 'a>) -> Vec<(Agent<'a>, Node<'d, 'a>)> {
     let nodes: Vec<_> =
         root.get("agent").into_iter().chain(root.get("agents").into_iter().flat_map(Node::items)).collect();
-    if nodes.is_empty() {
+    if root.get("agent").or(root.get("agents")).or(root.get("screens")).is_none() {
         root.fail::<()>("the policy has no agent", "add `agents:` with an `agent_id` and a `contract`");
     }
     let mut ids = HashSet::new();
     let read = |node: Node<'d, 'a>| {
-        let node = node.with_keys(&["agent_id", "mission", "contract"]);
+        let node = node.with_keys(&["agent_id", "name", "description", "mission", "contract"]);
+        _ = ["name", "description"].map(|key| node.get(key).map(Node::text));
         let id_node = node.need("agent_id")?;
         let id = id_node.text()?;
         if !ids.insert(id) {
@@ -40,7 +42,7 @@ pub(super) fn read<'d, 'a>(root: Node<'d, 'a>) -> Vec<(Agent<'a>, Node<'d, 'a>)>
             inner.complain(Focus::Key, "the agent has two missions", "keep one".to_owned());
         }
         let mission = missions.into_iter().flatten().next().and_then(Node::text);
-        Some((Agent { mission, ..agent(id, contract) }, contract))
+        Some((Agent { stated: node.value, mission, ..agent(id, contract) }, contract))
     };
     nodes.into_iter().filter_map(read).collect()
 }
@@ -64,11 +66,13 @@ fn agent<'a>(id: &'a str, contract: Node<'_, 'a>) -> Agent<'a> {
     });
     Agent {
         id,
+        stated: Value::Null,
         mission: None,
         contract: Value::Map(contract.map()),
         reading_role: role.filter(|role| *role != "EXECUTOR"),
         actions: contract.get("allowed_policy_types").map(Node::texts),
         granted: Vec::new(),
+        tool_roles: Vec::new(),
         environments: contract.get("allowed_environments").map(|node| {
             node.texts();
             node.value.as_list().unwrap_or_default()
@@ -80,10 +84,14 @@ fn agent<'a>(id: &'a str, contract: Node<'_, 'a>) -> Agent<'a> {
 }
 
 /// Each of the contract's list and the tool's roles that is declared must pass, and one must be declared.
-pub(super) fn grant(agent: &mut Agent, tools: &[Tool]) {
+pub(super) fn grant<'a>(agent: &mut Agent<'a>, contract: Node<'_, 'a>, tools: &[Tool<'a>]) {
+    if let Some(stated) = contract.get("tool_roles") {
+        stated.with_keys(&tools.iter().map(|tool| tool.name).collect::<Vec<_>>());
+        agent.tool_roles = tools.iter().map(|tool| stated.get(tool.name).map(Node::texts)).collect();
+    }
     let listed: Option<HashSet<_>> = agent.actions.as_ref().map(|actions| actions.iter().collect());
-    let grants = |tool: &Tool| {
-        listed.as_ref().map_or(tool.roles.is_some(), |listed| listed.contains(&tool.name))
+    let grants = |tool: &Tool<'a>| {
+        listed.as_ref().map_or(agent.roles_for(tool).is_some(), |listed| listed.contains(&tool.name))
             && (agent.reading_role.is_none() || tool.effect == Effect::Read)
     };
     // Every agent may call its model, which comes after the tools.

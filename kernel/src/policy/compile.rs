@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bumpalo::Bump;
 
 use super::tools::Surroundings;
-use super::{Policy, Tool, agents, comparisons, context, limits, reads, tools};
+use super::{Policy, Tool, agents, comparisons, context, limits, reads, screens, tools};
 use crate::expr::Source;
 use crate::protocol::{Failure, FailureCode, Load, Problem};
 use crate::value::document::{Document, Focus, Node, report};
@@ -13,7 +13,8 @@ use crate::value::text::{Quoted, closest, is_within};
 use crate::value::{Builder, Map, Value, is_special_key, json, yaml};
 use crate::{bounds, digest};
 
-const DECIDING_KEYS: [&str; 7] = ["agent", "agents", "tools", "limits", "context_store", "live_facts", "stored_facts"];
+const DECIDING_KEYS: [&str; 8] =
+    ["agent", "agents", "tools", "limits", "screens", "context_store", "live_facts", "stored_facts"];
 /// Read by `scenario`, and left out of the digest.
 const OTHER_KEYS: [&str; 5] = ["scenarios", "llm_defaults", "database", "simulation", "$schema"];
 /// A call of an agent's model, declared as a tool so that its limits are ordinary ones.
@@ -104,7 +105,7 @@ fn policy<'a>(builder: &mut Builder<'a>, root: Node<'_, 'a>, extra: Map<'a>, mor
     let mut tools: Vec<_> =
         numbered.map(|(position, (name, node))| tools::read(builder, &around, position, name, *node)).collect();
 
-    agents.iter_mut().for_each(|agent| agents::grant(agent, &tools));
+    agents.iter_mut().zip(&contracts).for_each(|(agent, contract)| agents::grant(agent, *contract, &tools));
 
     let model = Node { value: json::parse(builder, MODEL).unwrap_or_default(), ..root };
     tools.push(tools::read(builder, &Surroundings { limits: &on_model, ..around }, tools.len(), "the model", model));
@@ -141,6 +142,7 @@ fn policy<'a>(builder: &mut Builder<'a>, root: Node<'_, 'a>, extra: Map<'a>, mor
         agents,
         tools,
         model,
+        screens: screens::read(root.get("screens")),
         collections,
     }
 }

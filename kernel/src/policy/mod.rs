@@ -6,6 +6,7 @@ mod compile;
 mod context;
 mod limits;
 mod reads;
+mod screens;
 mod tools;
 
 pub(crate) use agents::CONTRACT_KEYS;
@@ -14,9 +15,10 @@ pub(crate) use context::in_file as facts_in_file;
 pub(crate) use reads::{Projection, lacking_arguments};
 
 use crate::expr::{Collection, Expr, Template, Test, Use};
-use crate::protocol::{Failure, FailureCode, Millis};
+use crate::protocol::{Failure, FailureCode, Millis, ScreenAction, Stage};
 use crate::schema::Schema;
 use crate::value::document::Place;
+use crate::value::pattern::Pattern;
 use crate::value::text::{Quoted, suggest};
 use crate::value::wire::Name;
 use crate::value::{Map, Value};
@@ -30,6 +32,8 @@ pub(crate) struct Policy<'a> {
     pub(crate) tools: Vec<Tool<'a>>,
     /// Stands for a call of an agent's model, and has the limits on `model`.
     pub(crate) model: Tool<'a>,
+    /// In the order of their priorities.
+    pub(crate) screens: Vec<Screen<'a>>,
     pub(crate) collections: &'a [Collection<'a>],
     pub(crate) has_secrets: bool,
     /// The agents' ids, then the tools' names, then other strings that checks often hold. The list ends before
@@ -42,6 +46,8 @@ pub(crate) struct Policy<'a> {
 #[derive(Debug)]
 pub(crate) struct Agent<'a> {
     pub(crate) id: &'a str,
+    /// As the policy states it.
+    pub(crate) stated: Value<'a>,
     pub(crate) mission: Option<&'a str>,
     pub(crate) contract: Value<'a>,
     /// Its role, if that is not EXECUTOR.
@@ -50,6 +56,8 @@ pub(crate) struct Agent<'a> {
     pub(crate) actions: Option<Vec<&'a str>>,
     /// For each tool, whether the agent may propose it to some caller.
     granted: Vec<bool>,
+    /// For each tool, the roles that the contract puts in place of the tool's own. Empty if it has no `tool_roles`.
+    tool_roles: Vec<Option<Vec<&'a str>>>,
     pub(crate) environments: Option<&'a [Value<'a>]>,
     pub(crate) version: Option<semver::Version>,
     pub(crate) min_confidence: Option<f64>,
@@ -57,7 +65,8 @@ pub(crate) struct Agent<'a> {
     pub(crate) max_rejected_turns: usize,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+/// From least to most guarded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub(crate) enum Effect {
     Read,
     #[default]
@@ -112,7 +121,7 @@ pub(crate) struct Formula<'a> {
 #[derive(Debug)]
 pub(crate) struct Reading<'a> {
     pub(crate) read: Use<'a>,
-    source: &'a str,
+    pub(crate) source: &'a str,
     place: Place<'a>,
     purpose: Purpose,
 }
@@ -214,7 +223,48 @@ pub(crate) struct Compensation<'a> {
     pub(crate) result_slot: usize,
 }
 
+#[derive(Debug)]
+pub(crate) struct Screen<'a> {
+    pub(crate) id: String,
+    pub(crate) name: &'a str,
+    pub(crate) stage: Stage,
+    pub(crate) action: ScreenAction,
+    pub(crate) test: ScreenTest<'a>,
+    pub(crate) enabled: bool,
+    pub(crate) threshold: f64,
+    pub(crate) priority: f64,
+    pub(crate) stated: Value<'a>,
+}
+
+#[derive(Debug)]
+pub(crate) enum ScreenTest<'a> {
+    Pattern(Pattern),
+    /// For a model to judge.
+    Prompt(&'a str),
+}
+
+impl Screen<'_> {
+    /// Names what it looks for, so that replay knows whether a recorded finding is of the same thing.
+    pub(crate) fn test_digest(&self) -> String {
+        crate::digest::short(&match &self.test {
+            ScreenTest::Pattern(pattern) => ["pattern", pattern.source()],
+            ScreenTest::Prompt(prompt) if self.action == ScreenAction::Redact => ["passages", prompt],
+            ScreenTest::Prompt(prompt) => ["prompt", prompt],
+        })
+    }
+}
+
+impl Reading<'_> {
+    pub(crate) fn decides(&self) -> bool {
+        self.purpose == Purpose::Decision
+    }
+}
+
 impl<'a> Policy<'a> {
+    pub(crate) fn screens_on(&self, stage: Stage) -> impl Iterator<Item = &Screen<'a>> {
+        self.screens.iter().filter(move |screen| screen.enabled && screen.stage == stage)
+    }
+
     pub(crate) fn agent(&self, id: &str) -> Option<&Agent<'a>> {
         self.agents.get(self.agent_positions.get(id)?.as_number()? as usize)
     }
@@ -273,7 +323,13 @@ impl<'a> Policy<'a> {
     }
 }
 
-impl Agent<'_> {
+impl<'a> Agent<'a> {
+    /// The roles of which a caller needs one. `None` is "not declared".
+    #[inline(always)]
+    pub(crate) fn roles_for<'r>(&'r self, tool: &'r Tool<'a>) -> Option<&'r [&'a str]> {
+        self.tool_roles.get(tool.position).and_then(Option::as_deref).or(tool.roles.as_deref())
+    }
+
     #[inline(always)]
     pub(crate) fn may_propose(&self, tool: &Tool) -> bool {
         self.granted.get(tool.position) == Some(&true)

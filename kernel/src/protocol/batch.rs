@@ -17,7 +17,7 @@ commands! {
     Command -> Answer {
         Open -> (),
         Handshake -> Decision,
-        Input -> Decision,
+        Screen -> Screened,
         Submit -> Ruling,
         Settle -> Settled,
         ListUndo -> Page<UndoStep>,
@@ -38,6 +38,9 @@ commands! {
         MarkRun -> (),
         Consult -> Consulted,
         Interpret -> Interpreted,
+        PushPolicy -> Pushed,
+        ShowPolicy -> Registered,
+        Shield -> (u16, Json),
     }
 }
 
@@ -177,6 +180,22 @@ messages! {
         pub items: Vec<T>,
         /// The job's cursor for the next page.
         pub next: Option<String>,
+    }
+}
+
+impl Command {
+    /// Who makes the command, if it is an agent's and not an operator's.
+    pub fn caller(&self) -> Option<&Caller> {
+        match self {
+            Self::Handshake(Handshake { caller }) => Some(caller),
+            Self::Screen(Screen { flow, .. })
+            | Self::Submit(Submit { flow, .. })
+            | Self::Settle(Settle { flow, .. })
+            | Self::Consult(Consult { flow, .. })
+            | Self::Interpret(Interpret { flow, .. })
+            | Self::Shield(Shield { flow, .. }) => Some(&flow.caller),
+            _ => None,
+        }
     }
 }
 

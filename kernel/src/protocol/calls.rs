@@ -25,14 +25,6 @@ messages! {
         pub caller: Caller,
     }
 
-    /// Notes that the user has spoken, which gives the model new tries.
-    pub struct Input {
-        /// The flow.
-        pub flow: FlowRef,
-        /// What the user said. Only its digest is kept.
-        pub text: String,
-    }
-
     /// Decides a call. ACCEPT with an intent obliges the host to run it and to settle it.
     #[derive(Default)]
     #[cfg_attr(feature = "typescript", ts(optional_fields))]
@@ -58,7 +50,7 @@ messages! {
         pub proposed_at: Option<Millis>,
         /// Names the model turn. Only calls that have one count toward exhaustion.
         pub turn: Option<String>,
-        /// Names the user's last message. A new one acts like `Input`.
+        /// Names the user's last message. A new one gives the model new tries.
         pub input: Option<String>,
         /// Equal for calls that were proposed before any of them could start, and so are not retries of
         /// each other. A turn serves as one.
@@ -69,6 +61,8 @@ messages! {
         pub confirm: Option<bool>,
         /// The id of the call that this one compensates.
         pub undoes: Option<String>,
+        /// Set if the host has made the dfid up. A tool that needs a lasting one is then an error.
+        pub threadless: Option<bool>,
         /// Whether the agent's model should be reminded of this decision later.
         pub remember: Option<bool>,
         /// Whether the decision should carry a trace.
@@ -113,6 +107,9 @@ messages! {
         pub idempotency_key: String,
         /// Counted from 1.
         pub attempt: u32,
+        /// Set if the policy has screens on output, to which the result should be held.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub screened: Option<bool>,
         /// When the tool's `ttl` ends.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub expires_at: Option<Millis>,

@@ -69,6 +69,8 @@ codes! {
     OutcomeUnknown = "OUTCOME_UNKNOWN" Reject,
     /// The call id or the business key was used with other arguments.
     KeyConflict = "KEY_CONFLICT" Reject,
+    /// A screen blocks the text, or could not be applied to it.
+    Screened = "SCREENED" Reject,
     /// The agent's model gave an error.
     ModelFailed = "MODEL_FAILED" Reject,
     /// The agent's model did not answer in time.

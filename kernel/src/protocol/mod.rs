@@ -42,13 +42,17 @@ mod batch;
 mod calls;
 mod decision;
 mod operator;
+mod registry;
 mod roa;
 mod scenario;
+mod screen;
 mod setup;
 pub mod sql;
 pub mod wire;
 
-pub use self::{audit::*, batch::*, calls::*, decision::*, operator::*, roa::*, scenario::*, setup::*};
+pub use self::{
+    audit::*, batch::*, calls::*, decision::*, operator::*, registry::*, roa::*, scenario::*, screen::*, setup::*,
+};
 
 /// A command of the set `Command`, whose answer is one of `Answers`.
 pub trait Request<Command, Answers> {

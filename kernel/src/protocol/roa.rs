@@ -105,6 +105,8 @@ messages! {
         pub user: String,
         /// The tool to offer.
         pub tool: Option<ToolSpec>,
+        /// Set for a judge: the JSON Schema to hold its answer to, where the provider can.
+        pub schema: Option<Json>,
         /// The transient failures before this request. The host backs off accordingly.
         pub failures: u32,
     }
@@ -121,6 +123,8 @@ messages! {
         pub cut_off: bool,
         /// Input and output together, if the provider says.
         pub tokens: Option<u32>,
+        /// How long it took.
+        pub millis: Option<u32>,
         /// Set if the call failed.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub error: Option<ModelError>,

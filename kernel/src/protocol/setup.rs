@@ -1,6 +1,6 @@
 //! Commands that need no store.
 
-use super::{Caller, Decision, JsonText, MakePrompt, Millis, Prompt, Scenario, Settings};
+use super::{Caller, Decision, Diff, Difference, JsonText, MakePrompt, Millis, Prompt, Scenario, Settings};
 
 commands! {
     /// A command that the kernel answers at once.
@@ -12,6 +12,7 @@ commands! {
         ReadScenarios -> Vec<Scenario>,
         ListRules -> Vec<RuleInfo>,
         MakePrompt -> Prompt,
+        Diff -> Vec<Difference>,
     }
 }
 

@@ -30,13 +30,17 @@ pub(crate) enum Kind {
     Outcome,
     /// An outcome that came after its claim was closed.
     Late,
+    /// A text from the user, and what its screens found.
     Input,
+    /// Likewise, from a tool or a model.
+    Output,
     Handshake,
     Approval,
     /// An operator's finding on a dead letter.
     Finding,
     Agent,
     Facts,
+    Registry,
     /// A call of the agent's model, or the refusal of one.
     Model,
     Scenario,

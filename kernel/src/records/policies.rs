@@ -7,8 +7,9 @@ use super::{Work, Worked};
 use crate::policy::Compiled;
 use crate::protocol::{Load, Table};
 
-/// Compiled policies that are kept at a time.
-const KEPT: usize = 8;
+/// Compiled policies that are kept at a time, and their memory. Those used last stay.
+const KEPT_BYTES: usize = 256 << 20;
+const KEPT: usize = 256;
 
 /// The policies that a gate has read from its store. `None` is one that is missing or damaged.
 #[derive(Default)]
@@ -35,12 +36,18 @@ impl Work<'_> {
     /// The stored policy with this digest, unless it is missing or damaged.
     pub(crate) fn stored_policy(&self, digest: &str) -> Option<Rc<Compiled>> {
         let kept = &mut *self.stored_policies.0.borrow_mut();
-        if let Some((_, policy)) = kept.iter().find(|(kept, _)| kept == digest) {
-            return policy.clone();
+        if let Some(position) = kept.iter().position(|(kept, _)| kept == digest) {
+            kept.get_mut(..=position)?.rotate_right(1);
+            return kept.first()?.1.clone();
         }
         let source = self.records.text(&source_key(digest))?.to_string();
         let compiled = Compiled::load(&Load { source, ..Load::default() }, |_, _| ()).ok();
         let policy = compiled.filter(|compiled| compiled.policy().digest == digest).map(Rc::new);
+        let mut bytes = 0;
+        kept.retain(|(_, policy)| {
+            bytes += policy.as_ref().map_or(0, |policy| policy.borrow_owner().allocated_bytes());
+            bytes < KEPT_BYTES
+        });
         kept.truncate(KEPT - 1);
         kept.insert(0, (digest.into(), policy.clone()));
         policy

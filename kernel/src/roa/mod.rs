@@ -6,6 +6,7 @@ mod reply;
 
 pub(crate) use interpret::interpret;
 pub(crate) use prompt::{prompt, task_message};
+pub(crate) use reply::object_with;
 
 use crate::flow::{allowance, memory};
 use crate::protocol::{Consult, Consulted, Verdict};

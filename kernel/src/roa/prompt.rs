@@ -22,8 +22,8 @@ const TRUST: &str =
 
 pub(crate) fn prompt(policy: &Policy, caller: &Caller, mode: Mode, trusts_labels: bool) -> Result<Prompt, Failure> {
     let agent = policy.named_agent(&caller.agent)?;
-    let has_role = |roles: &Vec<&str>| caller.roles.iter().any(|role| roles.contains(&role.as_str()));
-    let granted = || policy.tools_of(agent).filter(|tool| tool.roles.as_ref().is_none_or(has_role));
+    let has_role = |roles: &[&str]| caller.roles.iter().any(|role| roles.contains(&role.as_str()));
+    let granted = || policy.tools_of(agent).filter(|tool| agent.roles_for(tool).is_none_or(has_role));
     // A read is an action only for an agent that has no other, since its result goes to no model.
     let only_reads = granted().all(|tool| tool.effect == Effect::Read);
     let actions: Vec<_> = granted().filter(|tool| only_reads || tool.effect != Effect::Read).collect();

@@ -33,10 +33,11 @@ pub(super) fn read<'a>(
     if reply.text.len() + reply.calls.iter().map(|(_, args)| args.len()).sum::<usize>() > bounds::PROPOSAL_BYTES {
         return Err("the reply is larger than 8 MiB".into());
     }
-    let (prose, objects) = match split(arena, &reply.text, reply.calls.is_empty())? {
-        (_, None) if mode == Mode::Text => return Err("the reply has no JSON object with an `action`".into()),
-        (prose, written) => (prose, written.map(|written| written.get("proposals").unwrap_or(written))),
-    };
+    let (prose, objects) =
+        match split(arena, &reply.text, if reply.calls.is_empty() { &["action", "proposals"] } else { &[] })? {
+            (_, None) if mode == Mode::Text => return Err("the reply has no JSON object with an `action`".into()),
+            (prose, written) => (prose, written.map(|written| written.get("proposals").unwrap_or(written))),
+        };
     let mut objects = objects.as_ref().map(Value::one_or_many).unwrap_or_default().to_vec();
     for (name, args) in reply.calls.iter().filter(|(name, _)| !reads.contains(name)) {
         if name != PROPOSAL_TOOL {
@@ -50,8 +51,14 @@ pub(super) fn read<'a>(
     Ok((prose, objects.into_iter().map(|object| claimed(arena, object)).collect::<Result<_, _>>()?))
 }
 
-/// Parts a text into prose and the one JSON value that proposes, and drops what the model only thought.
-fn split<'a>(arena: &'a Bump, text: &str, seeks_json: bool) -> Result<(String, Option<Value<'a>>), String> {
+/// The one object in a reply that has `key`.
+pub(crate) fn object_with<'a>(arena: &'a Bump, reply: &ModelReply, key: &str) -> Result<Value<'a>, String> {
+    let found = if reply.cut_off { Err(CUT_OFF.into()) } else { split(arena, &reply.text, &[key]) }?.1;
+    found.ok_or_else(|| format!("the reply has no JSON object with `{key}`"))
+}
+
+/// Parts a text into prose and the one JSON value that has any of `keys`, and drops what the model only thought.
+fn split<'a>(arena: &'a Bump, text: &str, keys: &[&str]) -> Result<(String, Option<Value<'a>>), String> {
     let (mut prose, mut found, mut rest) = (String::new(), None, text);
     // Some templates open the block themselves, so a fault counts only if no `</think>` follows it.
     let mut fault = None;
@@ -62,8 +69,8 @@ fn split<'a>(arena: &'a Bump, text: &str, seeks_json: bool) -> Result<(String, O
         } else if let Some(after) = from.strip_prefix(THINK.1) {
             (prose, found, fault) = (String::new(), None, None);
             after
-        } else if seeks_json && fault.is_none() && opens_json(from) {
-            take_json(arena, from, &mut prose, &mut found).unwrap_or_else(|why| {
+        } else if !keys.is_empty() && fault.is_none() && opens_json(from) {
+            take_json(arena, from, keys, &mut prose, &mut found).unwrap_or_else(|why| {
                 fault = Some(why);
                 from
             })
@@ -89,6 +96,7 @@ fn opens_json(text: &str) -> bool {
 fn take_json<'t, 'a>(
     arena: &'a Bump,
     text: &'t str,
+    keys: &[&str],
     prose: &mut String,
     found: &mut Option<Value<'a>>,
 ) -> Result<&'t str, String> {
@@ -99,8 +107,7 @@ fn take_json<'t, 'a>(
         _ => return Err(CUT_OFF.into()),
     }
     let (written, rest) = text.split_at(values.byte_offset());
-    let proposes =
-        |value: &Value| value.one_or_many().iter().any(|one| one.get("action").or(one.get("proposals")).is_some());
+    let proposes = |value: &Value| value.one_or_many().iter().any(|one| keys.iter().any(|key| one.get(key).is_some()));
     // Leniently first, since the model may only be quoting its input.
     let value = json::lenient(arena, written)
         .map(unwrapped)

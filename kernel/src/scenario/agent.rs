@@ -18,7 +18,13 @@ pub(super) fn ask(work: &Work, flow: &FlowRef, task: &Task, model: &str) -> Work
         let Some(prompt) = consulted.prompt else {
             return Ok((exchange(String::new(), Some(consulted.decision)), Vec::new()));
         };
-        let request = ModelRequest { system: prompt.system.clone(), user: input.clone(), tool: prompt.tool, failures };
+        let request = ModelRequest {
+            system: prompt.system.clone(),
+            user: input.clone(),
+            tool: prompt.tool,
+            schema: None,
+            failures,
+        };
         let heard = Interpret {
             reply: work.ask_model(vec![request])?.first().cloned().unwrap_or_default(),
             flow: consult.flow,

@@ -15,6 +15,9 @@ use translate::translate;
 /// turn, and pays for the limit.
 const BACKTRACKS: [usize; 3] = [64, 2500, 100_000];
 
+/// Each search may scan the rest of the text, so a text may have 100,000 matches.
+const MATCH_STEPS: usize = 100;
+
 const ASCII_BOUNDARIES: [&str; 2] = [r"(?-u:\b)", r"(?-u:\B)"];
 /// The backtracking engine has no ASCII mode.
 const SPELT_BOUNDARIES: [&str; 2] = [
@@ -94,6 +97,18 @@ fn cause(error: &meta::BuildError) -> String {
 impl Pattern {
     pub(crate) fn source(&self) -> &str {
         &self.0.source
+    }
+
+    /// The byte ranges of the first match, or of `all`. It is for [`Dialect::Re2`].
+    pub(crate) fn find_all(
+        &self,
+        text: &str,
+        all: bool,
+        budget: &mut Budget,
+    ) -> Result<Vec<(usize, usize)>, OutOfSteps> {
+        let Engine::Linear(regex) = &self.0.engine else { return Err(OutOfSteps) };
+        let matches = regex.find_iter(text).take(if all { usize::MAX } else { 1 });
+        matches.map(|found| budget.spend(MATCH_STEPS).map(|()| (found.start(), found.end()))).collect()
     }
 
     pub(crate) fn is_match(&self, text: &str, budget: &mut Budget) -> Result<bool, OutOfSteps> {

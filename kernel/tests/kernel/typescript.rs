@@ -47,6 +47,7 @@ fn generate() -> String {
         ("MODEL_TIMEOUT", json!(protocol::MODEL_TIMEOUT)),
         ("MODEL_RETRIES", json!(protocol::MODEL_RETRIES)),
         ("PROPOSAL_TOOL", json!(protocol::PROPOSAL_TOOL)),
+        ("JUDGE_TIMEOUT", json!(protocol::JUDGE_TIMEOUT)),
         ("TAG", tags),
         ("TAG_BITS", json!(wire::TAG_BITS)),
         ("REQUEST_BYTES", json!(wire::REQUEST_BYTES)),

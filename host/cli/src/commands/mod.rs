@@ -6,7 +6,9 @@ mod audit;
 mod check;
 mod dead_letters;
 mod decide;
+mod diff;
 mod facts;
+mod registry;
 mod run;
 
 use crate::output::Output;
@@ -20,6 +22,10 @@ pub(crate) enum Command {
     Check(check::Check),
     /// Read a JSON proposal from each input line, and write a decision for each
     Decide(decide::Decide),
+    /// Show what a change of policy widens and narrows; exit 1 if it widens anything
+    Diff(diff::Diff),
+    /// Keep the policy in the store
+    Registry(OnStore<registry::Action>),
     /// List and answer the calls that wait for a person
     Approvals(OnStore<approvals::Action>),
     /// Stop an agent, or let it go on
@@ -47,6 +53,8 @@ impl Command {
             Self::Run(command) => command.execute(out),
             Self::Check(command) => command.execute(out),
             Self::Decide(command) => command.execute(out),
+            Self::Diff(command) => command.execute(out),
+            Self::Registry(OnStore { action, store }) => action.execute(&store, out),
             Self::Approvals(OnStore { action, store }) => action.execute(&store.existing()?.open()?, out),
             Self::Agent(OnStore { action, store }) => action.execute(&store.existing()?.open()?, out),
             Self::Audit(OnStore { action, store }) => action.execute(&store.existing()?.open()?, out),

@@ -153,7 +153,7 @@ impl From<Chat> for ModelReply {
             calls: calls.collect(),
             cut_off: !done || done_reason == "length",
             tokens: Some(prompt_eval_count.saturating_add(eval_count)),
-            error: None,
+            ..Self::default()
         }
     }
 }
