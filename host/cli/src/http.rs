@@ -14,6 +14,7 @@ pub(crate) struct Server {
     pub(crate) agent: Agent,
     /// Without a slash at its end.
     pub(crate) base: String,
+    pub(crate) is_loopback: bool,
 }
 
 impl Server {
@@ -44,6 +45,10 @@ impl Server {
                 TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(provider).build(),
             );
         }
-        Ok(Self { agent: config.max_idle_connections_per_host(64).max_idle_connections(64).build().into(), base })
+        Ok(Self {
+            agent: config.max_idle_connections_per_host(64).max_idle_connections(64).build().into(),
+            base,
+            is_loopback,
+        })
     }
 }

@@ -6,6 +6,7 @@ mod llm;
 mod mistakes;
 mod output;
 mod policy_file;
+mod redteam;
 mod store;
 mod time;
 mod trial;

@@ -73,6 +73,7 @@ impl<'r> Request<'r> {
         match (self.shield.method.as_str(), parts.iter().map(|part| &**part).collect::<Vec<_>>().as_slice()) {
             ("POST", ["guardrails", stage @ ("input" | "output")]) => self.screen(stage),
             ("POST", ["v1", "shield", "tool", "check"]) => self.check(),
+            ("GET", ["v1", "tenant", "me"]) => Ok(json!({ "tenant_id": self.tenant() })),
             (method, ["v1", "agents", "registry", rest @ ..]) => self.agents(method, rest),
             (method, ["v1", "tenant", "me", "policies", "custom", rest @ ..]) => self.screens(method, rest, query),
             _ => no_route(),

@@ -2,6 +2,7 @@
 
 mod comparisons;
 mod decisions;
+mod diffs;
 mod expressions;
 mod files;
 mod mistakes;

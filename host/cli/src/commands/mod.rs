@@ -8,6 +8,7 @@ mod dead_letters;
 mod decide;
 mod diff;
 mod facts;
+mod redteam;
 mod registry;
 mod run;
 
@@ -24,6 +25,8 @@ pub(crate) enum Command {
     Decide(decide::Decide),
     /// Show what a change of policy widens and narrows; exit 1 if it widens anything
     Diff(diff::Diff),
+    /// Score a policy or a server on a corpus of attacks and ordinary requests
+    Redteam(redteam::Redteam),
     /// Keep the policy in the store
     Registry(OnStore<registry::Action>),
     /// List and answer the calls that wait for a person
@@ -54,6 +57,7 @@ impl Command {
             Self::Check(command) => command.execute(out),
             Self::Decide(command) => command.execute(out),
             Self::Diff(command) => command.execute(out),
+            Self::Redteam(command) => command.execute(out),
             Self::Registry(OnStore { action, store }) => action.execute(&store, out),
             Self::Approvals(OnStore { action, store }) => action.execute(&store.existing()?.open()?, out),
             Self::Agent(OnStore { action, store }) => action.execute(&store.existing()?.open()?, out),

@@ -23,10 +23,6 @@ pub(crate) struct JudgeOptions {
 }
 
 impl JudgeOptions {
-    pub(crate) fn is_set(&self) -> bool {
-        self.judge_model.is_some()
-    }
-
     /// Gives a gate the judge, if one is named.
     pub(crate) fn add_to(&self, builder: GateBuilder) -> Result<GateBuilder> {
         let Some(model) = self.judge_model.clone() else { return Ok(builder) };

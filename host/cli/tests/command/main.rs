@@ -6,6 +6,7 @@ mod audit;
 mod check;
 mod decide;
 mod operator;
+mod registry;
 mod run;
 mod sandbox;
 mod terminal;
