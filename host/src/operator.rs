@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use serde_json::Value;
 
 use crate::protocol::{
-    Answer, Approval, Command, DeadLetter, Export, FailureCode, Finding, GetApproval, Intent, ListApprovals,
-    ListDeadLetters, ListFacts, Millis, Page, Prune, Pruned, PutFacts, Replay, Replayed, Request, Resolution, Resolve,
-    Seal, Sealed, SetAgent, SettleLetter, Unload, Verified, Verify,
+    Answer, Approval, Command, DeadLetter, Export, FailureCode, Finding, GetApproval, GetTerms, Inspect, Inspected,
+    Intent, ListApprovals, ListDeadLetters, ListFacts, Millis, Page, Prune, Pruned, PutFacts, Replay, Replayed,
+    Request, Resolution, Resolve, Seal, Sealed, Select, Selected, SetAgent, SettleLetter, Unload, Verified, Verify,
 };
 use crate::{Call, Error, Gate, Policy, Ran, ToolError};
 
@@ -93,7 +93,27 @@ impl Gate {
 
     /// Checks every chain and, given a seal's digest, that all it covered is still there.
     pub fn verify(&self, seal: Option<&str>) -> Result<Verified, Error> {
-        self.conclusion(Verify { seal: seal.map(Into::into) })
+        self.conclusion(Verify { seal: seal.map(Into::into), within: None })
+    }
+
+    /// Finds a run, or real flows, in the journal.
+    pub fn select(&self, select: Select) -> Result<Selected, Error> {
+        self.driver.ask(select)
+    }
+
+    /// The entries of a part of the journal, each decision with its trace.
+    pub fn inspect(&self, part: &Selected) -> impl Iterator<Item = Result<Inspected, Error>> {
+        self.driver.pages(Inspect { prefix: part.prefix.clone() })
+    }
+
+    /// Checks the chains of a part of the journal, and gives all that it finds, page by page.
+    pub fn verify_part(&self, part: &Selected) -> impl Iterator<Item = Result<Verified, Error>> {
+        self.driver.pages(Verify { seal: None, within: Some(part.prefix.clone()) })
+    }
+
+    /// A stored policy as JSON, without its Context Store.
+    pub fn terms(&self, digest: &str) -> Result<Option<String>, Error> {
+        self.driver.ask(GetTerms { digest: digest.into() })
     }
 
     /// Fixes where every chain stands. Keep the digest outside the store.

@@ -7,6 +7,7 @@ mod mistakes;
 mod output;
 mod policy_file;
 mod redteam;
+mod report;
 mod store;
 mod time;
 mod trial;

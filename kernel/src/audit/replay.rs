@@ -6,7 +6,7 @@ use crate::decide::{Extras, Judge, Proposal};
 use crate::flow::evidence::Decided;
 use crate::flow::{Witness, verdict};
 use crate::policy::Policy;
-use crate::protocol::{Decision, Page, Redecision, Replayed, Table};
+use crate::protocol::{Decision, JsonText, Page, Redecision, Replayed, Table};
 use crate::records::journal::{Entry, Kind};
 use crate::records::{Halt, Work, Worked};
 use crate::value::json;
@@ -24,7 +24,7 @@ pub(crate) fn replay(work: &Work, other: Option<&Policy>) -> Worked<Page<Replaye
         let again = entry
             .as_ref()
             .ok_or("the entry cannot be read".into())
-            .and_then(|entry| decide(work, &arena, other, &row.key, entry));
+            .and_then(|entry| decide(work, &arena, other, &row.key, entry, None));
         let (tool, was) = entry.map_or((None, None), |entry| (entry.header.tool.map(Into::into), entry.header.code));
         let redecision = |now, reason| Redecision { entry: row.key.clone(), tool, was, now, reason };
         match again {
@@ -36,8 +36,15 @@ pub(crate) fn replay(work: &Work, other: Option<&Policy>) -> Worked<Page<Replaye
     Ok(Page { items: vec![replayed], next })
 }
 
-/// Fails with why the entry cannot be decided again.
-fn decide(work: &Work, arena: &Bump, other: Option<&Policy>, key: &str, entry: &Entry) -> Result<Decision, String> {
+/// Fails with why the entry cannot be decided again. With `facts`, it is traced, and they get the records read.
+pub(super) fn decide(
+    work: &Work,
+    arena: &Bump,
+    other: Option<&Policy>,
+    key: &str,
+    entry: &Entry,
+    facts: Option<&mut Vec<(String, String, Option<JsonText>)>>,
+) -> Result<Decision, String> {
     entry.fault().map_or(Ok(()), Err)?;
     let header = &entry.header;
     let decided: Decided = serde_json::from_str(entry.payload.ok_or("the entry has been pruned")?)
@@ -55,7 +62,15 @@ fn decide(work: &Work, arena: &Bump, other: Option<&Policy>, key: &str, entry: &
 
     let (proposal, space) = (Proposal::named(policy, &decided.caller.agent, tool, &extras, now), entry.space(key));
     let witness = Witness::of_record(work, arena, policy, (&space, &header.dfid), decided.evidence);
-    match verdict::decide(&mut Judge::new(arena, &proposal, Some(&witness)), &witness, &decided.standing, args) {
+    let mut judge = Judge::new(arena, &proposal, Some(&witness));
+    if facts.is_some() {
+        judge.start_trace();
+    }
+    let judged = verdict::decide(&mut judge, &witness, &decided.standing, args);
+    if let Some(facts) = facts {
+        *facts = witness.records_read();
+    }
+    match judged {
         Ok(judged) => Ok(judged.decision),
         Err(Halt::Failed(failure)) => Err(failure.message),
         Err(_) => Err("the entry does not record all that is now read".into()),

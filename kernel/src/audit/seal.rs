@@ -23,9 +23,9 @@ pub(super) fn page_key(digest: &str) -> String {
     format!("seal/{}", escape(digest))
 }
 
-/// One page of heads, and the key that the next comes after.
-pub(super) fn heads<'w>(work: &Work<'w>, after: Option<&str>) -> Worked<(&'w [Row], Option<String>)> {
-    work.scan(Table::Records, &format!("{HEADS}/"), after)
+/// One page of the heads of the chains under `prefix`, and the key that the next comes after.
+pub(super) fn heads<'w>(work: &Work<'w>, prefix: &str, after: Option<&str>) -> Worked<(&'w [Row], Option<String>)> {
+    work.scan(Table::Records, &format!("{HEADS}/{prefix}"), after)
 }
 
 pub(super) fn tip(head: &Row) -> Worked<Tip> {
@@ -34,7 +34,7 @@ pub(super) fn tip(head: &Row) -> Worked<Tip> {
 
 pub(crate) fn seal(work: &Work) -> Worked<Page<Sealed>> {
     let (after, Sealed { digest, flows }): (Option<String>, Sealed) = work.resume()?;
-    let (rows, next) = heads(work, after.as_deref())?;
+    let (rows, next) = heads(work, "", after.as_deref())?;
     let page = SealPage { before: after.map(|_| digest), tips: rows.iter().map(tip).collect::<Worked<_>>()? };
     let sealed = Sealed { digest: digest::of_text(&encode(&page)), flows: flows + rows.len() };
     work.records.put(&page_key(&sealed.digest), &page);

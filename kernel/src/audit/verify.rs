@@ -13,6 +13,9 @@ use crate::records::{Work, Worked};
 
 /// Faults that are listed. The rest are only counted.
 const LISTED: usize = 100;
+/// The prefix of the store's own chain, which has the prunes.
+const OF_STORE: &str = "~";
+const UNACCOUNTED: &str = "the payload is gone, and no prune accounts for that";
 
 #[derive(Default, Deserialize, Serialize)]
 struct Progress {
@@ -23,27 +26,47 @@ struct Progress {
     /// The newest entry that lacks its payload, and the latest time that a prune accounts for.
     newest_erased: Option<(Millis, String)>,
     pruned_before: Option<Millis>,
+    #[serde(skip)]
+    lists_all: bool,
 }
 
 #[derive(Default, Deserialize, Serialize)]
 enum Pass {
     #[default]
     Chains,
+    /// The store's own chain, where `Chains` has left it out.
+    Prunes,
+    /// Names each entry whose erasure no prune accounts for, after this one.
+    Erasures(Option<String>),
     /// After this head.
     Heads(Option<String>),
     /// At the page with this digest.
     Seal(String),
 }
 
-pub(crate) fn verify(work: &Work, Verify { seal }: &Verify) -> Worked<Page<Verified>> {
+pub(crate) fn verify(work: &Work, Verify { seal, within }: &Verify) -> Worked<Page<Verified>> {
     let mut progress: Progress = work.resume()?;
+    progress.lists_all = within.is_some();
+    let prefix = within.as_deref().unwrap_or_default();
     let next = match std::mem::take(&mut progress.pass) {
-        Pass::Chains => Some(progress.chains(work)?),
-        Pass::Heads(after) => progress.heads(work, after.as_deref())?.or(seal.clone().map(Pass::Seal)),
+        Pass::Chains => Some(match progress.chains(work, prefix)? {
+            true => Pass::Chains,
+            false if prefix.is_empty() => progress.after_chains(),
+            false => Pass::Prunes,
+        }),
+        Pass::Prunes => Some(if progress.chains(work, OF_STORE)? { Pass::Prunes } else { progress.after_chains() }),
+        Pass::Erasures(after) => Some(progress.erasures(work, prefix, after.as_deref())?),
+        Pass::Heads(after) => progress.heads(work, prefix, after.as_deref())?.or(seal.clone().map(Pass::Seal)),
         Pass::Seal(digest) => progress.seal_page(work, &digest)?,
     };
     Ok(match next {
-        Some(pass) => Page::unfinished(&Progress { pass, ..progress }),
+        Some(pass) => {
+            let mut items = Vec::new();
+            if progress.lists_all {
+                items.push(std::mem::take(&mut progress.found));
+            }
+            Page { items, ..Page::unfinished(&Progress { pass, ..progress }) }
+        }
         None => Page::last(progress.found),
     })
 }
@@ -55,13 +78,14 @@ fn flow_of(entry_key: &str) -> &str {
 impl Progress {
     fn fault(&mut self, key: &str, what: &str) {
         self.found.fault_count += 1;
-        if self.found.faults.len() < LISTED {
+        if self.lists_all || self.found.faults.len() < LISTED {
             self.found.faults.push((key.into(), what.into()));
         }
     }
 
-    fn chains(&mut self, work: &Work) -> Worked<Pass> {
-        let (rows, next) = work.scan(Table::Journal, "", self.last.as_ref().map(|(key, _)| key.as_str()))?;
+    /// Whether there is another page.
+    fn chains(&mut self, work: &Work, prefix: &str) -> Worked<bool> {
+        let (rows, next) = work.scan(Table::Journal, prefix, self.last.as_ref().map(|(key, _)| key.as_str()))?;
         // Read after the entries, a head is at least as far on as they are.
         let mut head_keys: Vec<_> = rows.iter().map(|row| format!("{HEADS}/{}", flow_of(&row.key))).collect();
         head_keys.dedup();
@@ -75,15 +99,31 @@ impl Progress {
             let link = self.entry(row, heads.get(flow_of(&row.key)).copied());
             self.last = Some((row.key.clone(), link));
         }
-        if next.is_some() {
-            return Ok(Pass::Chains);
+        Ok(next.is_some())
+    }
+
+    fn is_unaccounted(&self, erased: Millis) -> bool {
+        self.pruned_before.is_none_or(|before| erased >= before)
+    }
+
+    fn after_chains(&mut self) -> Pass {
+        match self.newest_erased.take().filter(|(time, _)| self.is_unaccounted(*time)) {
+            Some(_) if self.lists_all => return Pass::Erasures(None),
+            Some((_, key)) => self.fault(&key, UNACCOUNTED),
+            None => {}
         }
-        if let Some((_, key)) =
-            self.newest_erased.take().filter(|(time, _)| self.pruned_before.is_none_or(|before| *time >= before))
-        {
-            self.fault(&key, "the payload is gone, and no prune accounts for that");
+        Pass::Heads(None)
+    }
+
+    fn erasures(&mut self, work: &Work, prefix: &str, after: Option<&str>) -> Worked<Pass> {
+        let (rows, next) = work.scan(Table::Journal, prefix, after)?;
+        for row in rows {
+            let erased = Entry::parse(&row.value).filter(|entry| entry.payload.is_none());
+            if erased.is_some_and(|entry| self.is_unaccounted(entry.time().unwrap_or(Millis::MAX))) {
+                self.fault(&row.key, UNACCOUNTED);
+            }
         }
-        Ok(Pass::Heads(None))
+        Ok(if next.is_some() { Pass::Erasures(next) } else { Pass::Heads(None) })
     }
 
     /// Gives the entry's number and hash, for the one after it.
@@ -115,8 +155,8 @@ impl Progress {
         Some((header.seq, entry.hash.into()))
     }
 
-    fn heads(&mut self, work: &Work, after: Option<&str>) -> Worked<Option<Pass>> {
-        let (rows, next) = seal::heads(work, after)?;
+    fn heads(&mut self, work: &Work, prefix: &str, after: Option<&str>) -> Worked<Option<Pass>> {
+        let (rows, next) = seal::heads(work, prefix, after)?;
         let tips: Vec<_> = rows
             .iter()
             .filter_map(|row| seal::tip(row).map_err(|_| self.fault(&row.key, "the flow's head cannot be read")).ok())

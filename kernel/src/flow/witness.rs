@@ -112,6 +112,17 @@ impl<'w, 'a> Witness<'w, 'a> {
             .collect()
     }
 
+    /// The records read so far, by collection and key, and those found absent.
+    pub(crate) fn records_read(&self) -> Vec<(String, String, Option<String>)> {
+        let mut records = Vec::new();
+        for (&(collection, key), record) in &self.notes.borrow().seen {
+            if let Ok(record) = record {
+                records.push((collection.into(), key.into(), record.copied().map(json::write)));
+            }
+        }
+        records
+    }
+
     /// A record that has been read both now and `earlier`, with different values.
     pub(super) fn changed_since(&self, earlier: &Fingerprints) -> Option<(&'a str, &'a str)> {
         let earlier =

@@ -97,6 +97,9 @@ fn answer(work: &Work, command: &Command, policies: &[Option<Compiled>], schemas
             Answer::Replay(audit::replay(work, other)?)
         }
         Command::Prune(prune) => Answer::Prune(audit::prune(work, prune)?),
+        Command::Select(select) => Answer::Select(audit::select(work, select)?),
+        Command::Inspect(inspect) => Answer::Inspect(audit::inspect(work, inspect)?),
+        Command::GetTerms(get) => Answer::GetTerms(audit::terms(work, get)),
         Command::Simulate(simulate) => Answer::Simulate(scenario::simulate(work, simulate)?),
         Command::MarkRun(mark) => Answer::MarkRun(scenario::runs::mark(work, mark)?),
         Command::Consult(consult) => Answer::Consult(roa::consult(work, consult)?),

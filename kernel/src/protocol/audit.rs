@@ -1,6 +1,6 @@
 //! Commands on the journal. Each answers in pages, so that its memory does not grow with the journal.
 
-use super::{Code, Millis};
+use super::{Code, JsonText, Millis, TraceStep};
 
 messages! {
     /// Gives journal entries as lines of JSON, flow by flow.
@@ -19,6 +19,9 @@ messages! {
     pub struct Verify {
         /// A digest from `Seal`, whose entries must all still be there.
         pub seal: Option<String>,
+        /// Only the chains under this prefix from `Select`, and the store's own. No fault is then left
+        /// unlisted: each page has those that it found.
+        pub within: Option<String>,
     }
 
     /// The result of `Verify`.
@@ -79,6 +82,53 @@ messages! {
         pub now: Option<Code>,
         /// The new decision's reason, or why there is none.
         pub reason: String,
+    }
+
+    /// Finds a part of the journal: by default the latest run, or the real flows if there was none.
+    #[derive(Default)]
+    #[cfg_attr(feature = "typescript", ts(optional_fields))]
+    pub struct Select {
+        /// This run.
+        pub simulation_id: Option<String>,
+        /// Or else these real flows.
+        pub production: Option<Export>,
+    }
+
+    /// The result of `Select`.
+    pub struct Selected {
+        /// The run, unless the flows are real.
+        pub simulation_id: Option<String>,
+        /// What the keys of its entries start with.
+        pub prefix: String,
+    }
+
+    /// Gives entries flow by flow, each decision with how it came about.
+    pub struct Inspect {
+        /// From `Select`.
+        pub prefix: String,
+    }
+
+    /// One entry.
+    #[derive(Default)]
+    #[cfg_attr(feature = "typescript", ts(optional_fields))]
+    pub struct Inspected {
+        /// Its key.
+        pub key: String,
+        /// Its text, as it is stored.
+        pub line: String,
+        /// Of a decision: its checks, made again from its evidence.
+        pub trace: Vec<TraceStep>,
+        /// The records that they read: the collection, the key, and the record if there was one.
+        pub facts: Vec<(String, String, Option<JsonText>)>,
+        /// Why a decision has no trace.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub untraced: Option<String>,
+    }
+
+    /// Gives a stored policy without its Context Store, unless it is missing or damaged.
+    pub struct GetTerms {
+        /// The policy's digest.
+        pub digest: String,
     }
 
     /// Erases the arguments, results and facts of what is older than a time. The last page has the result.

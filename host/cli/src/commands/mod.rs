@@ -10,6 +10,7 @@ mod diff;
 mod facts;
 mod redteam;
 mod registry;
+mod report;
 mod run;
 
 use crate::output::Output;
@@ -35,6 +36,8 @@ pub(crate) enum Command {
     Agent(OnStore<agent::Action>),
     /// Check, export, replay and prune the journal
     Audit(OnStore<audit::Action>),
+    /// Write the HTML audit report of a run, or of real flows
+    Report(report::Report),
     /// List and settle the writes that failed, or whose outcome is unknown
     DeadLetters(OnStore<dead_letters::Action>),
     /// Keep records of the Context Store in the store
@@ -59,6 +62,7 @@ impl Command {
             Self::Diff(command) => command.execute(out),
             Self::Redteam(command) => command.execute(out),
             Self::Registry(OnStore { action, store }) => action.execute(&store, out),
+            Self::Report(command) => command.execute(out),
             Self::Approvals(OnStore { action, store }) => action.execute(&store.existing()?.open()?, out),
             Self::Agent(OnStore { action, store }) => action.execute(&store.existing()?.open()?, out),
             Self::Audit(OnStore { action, store }) => action.execute(&store.existing()?.open()?, out),

@@ -7,6 +7,7 @@ mod check;
 mod decide;
 mod operator;
 mod registry;
+mod report;
 mod run;
 mod sandbox;
 mod terminal;

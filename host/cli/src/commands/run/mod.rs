@@ -8,7 +8,7 @@ use std::path::{PathBuf, absolute};
 
 use anyhow::{Result, ensure};
 use clap::builder::FalseyValueParser;
-use dimgate::protocol::{MarkRun, Mode, Settings, TraceStep};
+use dimgate::protocol::{MarkRun, Mode, Select, Settings, TraceStep};
 use dimgate::store::DEFAULT_LOCATION;
 use dimgate::{Code, GateBuilder, Model, Verdict};
 use serde::Serialize;
@@ -17,8 +17,9 @@ use uuid::Uuid;
 
 use super::Exit;
 use crate::llm::Ollama;
-use crate::output::{Output, note};
+use crate::output::{Output, note, say};
 use crate::policy_file::PolicyFile;
+use crate::report;
 use crate::store::{self, StoreOption};
 use crate::trial::Trial;
 
@@ -95,6 +96,14 @@ impl Run {
             self.print_json(out, &simulation_id, &trials)?;
         } else {
             story::summary(out, &simulation_id, &trials)?;
+        }
+        out.flush()?;
+        let run = Select { simulation_id: Some(simulation_id), production: None };
+        let path = report::write(&gate, &gate, run, None)?.path;
+        if out.wants_json {
+            note(format_args!("dimgate: wrote the report {}", path.display()));
+        } else {
+            say!(out, "[REPORT] {}", path.display())?;
         }
         Ok(Exit::of_check(passed == count))
     }
