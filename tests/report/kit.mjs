@@ -19,10 +19,14 @@ export function fill(command, store, count, perFlow) {
     const call = { agent: "finops_autoscaler_v1", dfid: `job-${Math.floor(n / perFlow)}`, callId: `c${n}` };
     const args = { resource_id: n % 3 ? "i-dev-worker-03" : "i-prod-api-01", ticket: `<T&${n}>` };
     const outcome = n % 3 ? [{ ...call, settle: { status: "succeeded" } }] : [];
-    return [{ ...call, tool: "STOP", args }, ...outcome].map((line) => `${JSON.stringify(line)}\n`).join("");
+    return [{ ...call, tool: "STOP", args }, ...outcome];
   });
-  const stdio = ["pipe", "ignore", "pipe"];
-  execFileSync(command, ["decide", FINOPS, "--store", store], { input: lines.join(""), stdio });
+  decide(command, FINOPS, store, lines.flat());
+}
+
+export function decide(command, policy, store, lines) {
+  const input = lines.map((line) => `${JSON.stringify(line)}\n`).join("");
+  execFileSync(command, ["decide", policy, "--store", store], { input, stdio: ["pipe", "ignore", "pipe"] });
 }
 
 /** Waits for the search in hand, and gives what the page says of it. */
