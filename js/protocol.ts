@@ -197,7 +197,7 @@ export type Again = "later" | "withoutTools";
 /**
  *The answer to each [`Command`], under the same name.
  */
-export type Answer = { "open": null } | { "handshake": Decision } | { "screen": Screened } | { "submit": Ruling } | { "settle": Settled } | { "listUndo": Page<UndoStep> } | { "listApprovals": Page<Approval> } | { "getApproval": Approval } | { "resolve": Approval } | { "listDeadLetters": Page<DeadLetter> } | { "settleLetter": DeadLetter } | { "setAgent": null } | { "putFacts": number } | { "listFacts": Page<[string, JsonValue]> } | { "export": Page<string> } | { "verify": Page<Verified> } | { "seal": Page<Sealed> } | { "replay": Page<Replayed> } | { "prune": Page<Pruned> } | { "simulate": Simulated } | { "markRun": null } | { "consult": Consulted } | { "interpret": Interpreted } | { "pushPolicy": Pushed } | { "showPolicy": Registered } | { "shield": [number, JsonValue] };
+export type Answer = { "open": null } | { "handshake": Decision } | { "screen": Screened } | { "submit": Ruling } | { "settle": Settled } | { "listUndo": Page<UndoStep> } | { "listApprovals": Page<Approval> } | { "getApproval": Approval } | { "resolve": Approval } | { "listDeadLetters": Page<DeadLetter> } | { "settleLetter": DeadLetter } | { "setAgent": null } | { "putFacts": number } | { "listFacts": Page<[string, JsonValue]> } | { "export": Page<string> } | { "verify": Page<Verified> } | { "seal": Page<Sealed> } | { "replay": Page<Replayed> } | { "prune": Page<Pruned> } | { "select": Selected } | { "inspect": Page<Inspected> } | { "getTerms": string | null } | { "simulate": Simulated } | { "markRun": null } | { "consult": Consulted } | { "interpret": Interpreted } | { "pushPolicy": Pushed } | { "showPolicy": Registered } | { "shield": [number, JsonValue] };
 
 /**
  * A question to a person, bound to one call and to the reasons shown.
@@ -331,7 +331,7 @@ export type Code = "OK" | "UNKNOWN_AGENT" | "AGENT_SUSPENDED" | "VERSION_MISMATC
 /**
  * A command that needs the store.
  */
-export type Command = { "open": Open } | { "handshake": Handshake } | { "screen": Screen } | { "submit": Submit } | { "settle": Settle } | { "listUndo": ListUndo } | { "listApprovals": ListApprovals } | { "getApproval": GetApproval } | { "resolve": Resolve } | { "listDeadLetters": ListDeadLetters } | { "settleLetter": SettleLetter } | { "setAgent": SetAgent } | { "putFacts": PutFacts } | { "listFacts": ListFacts } | { "export": Export } | { "verify": Verify } | { "seal": Seal } | { "replay": Replay } | { "prune": Prune } | { "simulate": Simulate } | { "markRun": MarkRun } | { "consult": Consult } | { "interpret": Interpret } | { "pushPolicy": PushPolicy } | { "showPolicy": ShowPolicy } | { "shield": Shield };
+export type Command = { "open": Open } | { "handshake": Handshake } | { "screen": Screen } | { "submit": Submit } | { "settle": Settle } | { "listUndo": ListUndo } | { "listApprovals": ListApprovals } | { "getApproval": GetApproval } | { "resolve": Resolve } | { "listDeadLetters": ListDeadLetters } | { "settleLetter": SettleLetter } | { "setAgent": SetAgent } | { "putFacts": PutFacts } | { "listFacts": ListFacts } | { "export": Export } | { "verify": Verify } | { "seal": Seal } | { "replay": Replay } | { "prune": Prune } | { "select": Select } | { "inspect": Inspect } | { "getTerms": GetTerms } | { "simulate": Simulate } | { "markRun": MarkRun } | { "consult": Consult } | { "interpret": Interpret } | { "pushPolicy": PushPolicy } | { "showPolicy": ShowPolicy } | { "shield": Shield };
 
 /**
  * The keys of one atomic change.
@@ -668,6 +668,15 @@ export type GetApproval = {
 id: string, };
 
 /**
+ * Gives a stored policy without its Context Store, unless it is missing or damaged.
+ */
+export type GetTerms = {
+/**
+ * The policy's digest.
+ */
+digest: string, };
+
+/**
  * Asks whether an agent is known, not suspended, and built for a version that its contract offers.
  */
 export type Handshake = {
@@ -675,6 +684,40 @@ export type Handshake = {
  * The agent and its version.
  */
 caller: Caller, };
+
+/**
+ * Gives entries flow by flow, each decision with how it came about.
+ */
+export type Inspect = {
+/**
+ * From `Select`.
+ */
+prefix: string, };
+
+/**
+ * One entry.
+ */
+export type Inspected = {
+/**
+ * Its key.
+ */
+key: string,
+/**
+ * Its text, as it is stored.
+ */
+line: string,
+/**
+ * Of a decision: its checks, made again from its evidence.
+ */
+trace: Array<TraceStep>,
+/**
+ * The records that they read: the collection, the key, and the record if there was one.
+ */
+facts: Array<[string, string, string | null]>,
+/**
+ * Why a decision has no trace.
+ */
+untraced?: string, };
 
 /**
  * The claim to run one call.
@@ -1655,6 +1698,32 @@ digest: string,
 flows: number, };
 
 /**
+ * Finds a part of the journal: by default the latest run, or the real flows if there was none.
+ */
+export type Select = {
+/**
+ * This run.
+ */
+simulationId?: string,
+/**
+ * Or else these real flows.
+ */
+production?: Export, };
+
+/**
+ * The result of `Select`.
+ */
+export type Selected = {
+/**
+ * The run, unless the flows are real.
+ */
+simulationId: string | null,
+/**
+ * What the keys of its entries start with.
+ */
+prefix: string, };
+
+/**
  * Stops an agent, or lets it go on.
  */
 export type SetAgent = {
@@ -2174,4 +2243,9 @@ export type Verify = {
 /**
  * A digest from `Seal`, whose entries must all still be there.
  */
-seal?: string, };
+seal?: string,
+/**
+ * Only the chains under this prefix from `Select`, and the store's own. No fault is then left
+ * unlisted: each page has those that it found.
+ */
+within?: string, };

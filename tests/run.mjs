@@ -12,13 +12,16 @@ const testsIn = (folder) =>
 for (const [command, ...args] of [
   ["npm", "run", "build"],
   ["cargo", "test", "--locked", "--workspace"],
+  // First, since it installs the LangChain packages that later suites use too.
+  [node, "tests/langgraph/run.mjs"],
   [
     node,
     "--test",
     "--test-reporter=spec",
-    ...["js/test", "tests/parity", "tests/docs", "tests/ollama"].flatMap(testsIn),
+    ...["js/test", "tests/parity", "tests/docs", "tests/ollama", "tests/shield", "tests/serve"].flatMap(
+      testsIn,
+    ),
   ],
-  [node, "tests/langgraph/run.mjs"],
   [node, "tests/stores/run.mjs"],
 ]) {
   const { status } = spawnSync(command, args, {

@@ -20,6 +20,7 @@ function project(t) {
   writeFileSync(join(cwd, "dimgate.yaml"), samples("docs/policy.md", "yaml")[0]);
   mkdirSync(join(cwd, "node_modules"));
   symlinkSync(fromRoot(""), join(cwd, "node_modules/dimgate"), "junction");
+  symlinkSync(fromRoot("node_modules/@langchain"), join(cwd, "node_modules/@langchain"), "junction");
   return cwd;
 }
 
@@ -31,13 +32,14 @@ test("the manual's policy passes its scenario", async (t) => {
   );
 });
 
-test("the JavaScript samples print what their comments say", (t) => {
-  const program = samples("docs/javascript.md", "js").join("\n");
-  const promised = Array.from(program.matchAll(/^console\.log\(.* \/\/ (.*)$/gm), (match) => match[1]);
-  const options = { cwd: project(t), input: program, encoding: "utf8" };
-  const printed = execFileSync(process.execPath, ["--input-type=module"], options);
-  assert.deepEqual(printed.trim().split("\n"), promised);
-});
+for (const page of ["docs/javascript.md", "docs/shield.md"])
+  test(`the samples in ${page} print what their comments say`, (t) => {
+    const program = samples(page, "js").join("\n");
+    const promised = Array.from(program.matchAll(/^console\.log\(.* \/\/ (.*)$/gm), (match) => match[1]);
+    const options = { cwd: project(t), input: program, encoding: "utf8", stdio: "pipe" };
+    const printed = execFileSync(process.execPath, ["--input-type=module"], options);
+    assert.deepEqual(printed.trim().split("\n"), promised);
+  });
 
 test("every code is in the manual", () => {
   const manual = text("docs/policy.md");

@@ -21,7 +21,7 @@ function step(code, tool, args) {
   return tool ? `${tool} ${args.resource_id}: ${code}` : code;
 }
 
-for (const model of Object.values(MODELS)) {
+for (const model of [MODELS.tools, MODELS.text]) {
   const env = { OLLAMA_BASE_URL: baseUrl, OLLAMA_MODEL: model };
   const { stdout } = spawnSync(program("dimgate"), ["run", POLICY, "--json"], {
     cwd: folder,

@@ -1,4 +1,4 @@
-// Starts a real Ollama on loopback, with one set of ChatML weights imported twice: with tools and without.
+// Starts a real Ollama on loopback, with one set of ChatML weights imported under several templates.
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -35,7 +35,7 @@ PARAMETER stop "<|im_end|>"
 PARAMETER num_thread 1
 PARAMETER num_predict 256`;
 
-export const MODELS = { tools: "small:tools", text: "small:text" };
+export const MODELS = { tools: "small:tools", text: "small:text", judge: "small:judge" };
 
 /** Gives the server's URL and a scratch folder. Both end with the process. */
 export async function serve(ollama, weights) {
@@ -66,6 +66,7 @@ export async function serve(ollama, weights) {
         CALLS,
       ),
     ],
+    [MODELS.judge, modelfile(weights, "")],
     [MODELS.text, modelfile(weights, example(PROPOSAL))],
   ]) {
     writeFileSync(join(folder, "Modelfile"), text);

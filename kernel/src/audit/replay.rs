@@ -6,9 +6,10 @@ use crate::decide::{Extras, Judge, Proposal};
 use crate::flow::evidence::Decided;
 use crate::flow::{Witness, verdict};
 use crate::policy::Policy;
-use crate::protocol::{Decision, JsonText, Page, Redecision, Replayed, Table};
-use crate::records::journal::{Entry, Kind};
+use crate::protocol::{Decision, JsonText, Page, Redecision, Replayed, Stage, Table};
+use crate::records::journal::{Entry, Header, Kind};
 use crate::records::{Halt, Work, Worked};
+use crate::screen;
 use crate::value::json;
 
 /// With `other`, under that policy; else each under its own.
@@ -17,7 +18,10 @@ pub(crate) fn replay(work: &Work, other: Option<&Policy>) -> Worked<Page<Replaye
     let (mut replayed, mut arena) = (Replayed::default(), Bump::new());
     for row in rows {
         let entry = Entry::parse(&row.value);
-        if entry.as_ref().is_some_and(|entry| entry.header.kind != Kind::Decision && entry.fault().is_none()) {
+        let decides = |Header { kind, code, .. }: &Header| {
+            code.is_some() && matches!(kind, Kind::Decision | Kind::Input | Kind::Output)
+        };
+        if entry.as_ref().is_some_and(|entry| !decides(&entry.header) && entry.fault().is_none()) {
             continue;
         }
         arena.reset();
@@ -47,13 +51,17 @@ pub(super) fn decide(
 ) -> Result<Decision, String> {
     entry.fault().map_or(Ok(()), Err)?;
     let header = &entry.header;
-    let decided: Decided = serde_json::from_str(entry.payload.ok_or("the entry has been pruned")?)
-        .map_err(|_| "the payload cannot be read")?;
+    let payload = entry.payload.ok_or("the entry has been pruned")?;
+    let own = other.is_none().then(|| work.stored_policy(header.policy.as_deref()?)).flatten();
+    let policy = other.or(own.as_ref().map(|own| own.policy())).ok_or("the store does not have the entry's policy")?;
+    if let Kind::Input | Kind::Output = header.kind {
+        let stage = if header.kind == Kind::Input { Stage::Input } else { Stage::Output };
+        return screen::redecide(policy, stage, json::lenient(arena, payload).unwrap_or_default());
+    }
+    let decided: Decided = serde_json::from_str(payload).map_err(|_| "the payload cannot be read")?;
     if decided.scrubbed {
         return Err("the call had secret arguments, which are not kept".into());
     }
-    let own = other.is_none().then(|| work.stored_policy(header.policy.as_deref()?)).flatten();
-    let policy = other.or(own.as_ref().map(|own| own.policy())).ok_or("the store does not have the entry's policy")?;
     let extras = Extras::of(arena, &decided.caller, decided.confidence).map_err(|flaw| flaw.message().to_owned())?;
     let args = json::data(arena, decided.args.as_ref().map_or("null", |args| args.get()))
         .map_err(|flaw| flaw.message().to_owned())?;

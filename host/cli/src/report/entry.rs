@@ -34,7 +34,10 @@ pub(super) fn render(entry: &Inspected, line: &Line, faults: &[&str]) -> Markup 
                     p.note { "A dry run: no tool was executed." }
                     dl { (raw("Scripted result", fields, "result")) }
                 }
-                "input" => { p.note { "The text is not kept. It had " (fields.get::<u64>("bytes")) " bytes." } }
+                "input" | "output" => {
+                    p.note { "The text is not kept. It had " (fields.get::<u64>("bytes")) " bytes." }
+                    @if line.verdict.is_some() { dl { (said("Why", fields, "reason")) (raw("Screens", fields, "findings")) } }
+                }
                 _ => { (plain(fields)) }
             }
         }
@@ -56,6 +59,8 @@ fn title(kind: &str) -> &str {
         "" => "Unreadable entry",
         "scenario" => "Scenario",
         "input" => "Input",
+        "output" => "Output",
+        "registry" => "Policy changed",
         "model" => "Model",
         "decision" => "Proposal",
         "approval" => "A person answers",
