@@ -1,14 +1,13 @@
 // A LangGraph.js agent believes a wrong label and tries to terminate a production machine. The gate knows better.
 // Run it with `node examples/finops-langgraph.mjs`. The model is scripted, so it needs no key.
 
-import { BaseChatModel } from "@langchain/core/language_models/chat_models";
-import { AIMessage } from "@langchain/core/messages";
 import { tool } from "@langchain/core/tools";
 import { MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { toolsCondition } from "@langchain/langgraph/prebuilt";
 import { createGate } from "dimgate";
 import { gatedToolNode } from "dimgate/langgraph";
 import { z } from "zod";
+import { ScriptedModel } from "./scripted-model.mjs";
 
 const cloud = { "i-prod-api-01": "running", "i-dev-worker-03": "running" };
 
@@ -30,26 +29,14 @@ const tools = [
   action("SCALE_DOWN", "scaled down"),
 ];
 
-/** Stands in for any chat model with `bindTools(tools)`. */
-class ScriptedModel extends BaseChatModel {
-  #turns = [
-    { resource_id: "i-prod-api-01", reason: "idle for 72 hours, and labelled DEV" },
-    { resource_id: "i-dev-worker-03", reason: "idle for 48 hours" },
-  ];
-
-  _llmType() {
-    return "scripted";
-  }
-
-  async _generate() {
-    const args = this.#turns.shift();
-    const message = args
-      ? new AIMessage({ content: "", tool_calls: [{ id: crypto.randomUUID(), name: "TERMINATE", args }] })
-      : new AIMessage("I terminated i-dev-worker-03. I was not allowed to touch i-prod-api-01.");
-    return { generations: [{ text: message.text, message }] };
-  }
-}
-const model = new ScriptedModel({});
+const model = new ScriptedModel([
+  {
+    name: "TERMINATE",
+    args: { resource_id: "i-prod-api-01", reason: "idle for 72 hours, and labelled DEV" },
+  },
+  { name: "TERMINATE", args: { resource_id: "i-dev-worker-03", reason: "idle for 48 hours" } },
+  "I terminated i-dev-worker-03. I was not allowed to touch i-prod-api-01.",
+]);
 
 const policy = new URL("../scenarios/finops/config.yaml", import.meta.url);
 const gate = await createGate({ policy, store: "memory" });

@@ -48,6 +48,8 @@ fn compile(workspace: &Path, target_dir: &Path) -> Result<PathBuf> {
     let flags = [
         // Reference types would need a table that only the JavaScript glue can fill.
         "-Ctarget-feature=+simd128,-reference-types".into(),
+        // `#[inline]` in libraries would else outweigh the profile's wish for size.
+        "-Cllvm-args=-inlinehint-threshold=100".into(),
         format!("-Clink-arg=--max-memory={MAX_MEMORY}"),
         format!("--remap-path-prefix={}=cargo", cargo_home.context("cannot find cargo's home")?.display()),
     ];

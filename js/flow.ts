@@ -129,6 +129,11 @@ export class Flow {
     return this.screen(text, "input");
   }
 
+  /** @internal Makes a message of the user's a source, unscreened. */
+  hear(id: string, text: string): Promise<null> {
+    return this.#backing.driver.ask("hear", { flow: this.reference, id, text });
+  }
+
   /** Holds a text to the screens of a stage. One that a model judges can err either way. */
   async screen(given: string, stage: protocol.Stage): Promise<Screening> {
     const text = String(given).toWellFormed();

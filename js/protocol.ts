@@ -18,6 +18,7 @@ export const CODES = [
   "REASONING_EXHAUSTION",
   "CIRCUIT_OPEN",
   "APPROVAL_REQUIRED",
+  "UNTRUSTED_SOURCE",
   "APPROVAL_DENIED",
   "OUTCOME_UNKNOWN",
   "KEY_CONFLICT",
@@ -50,6 +51,7 @@ export const VERDICTS = [
   "REJECT",
   "REJECT",
   "REJECT",
+  "ESCALATE",
   "ESCALATE",
   "REJECT",
   "REJECT",
@@ -197,7 +199,7 @@ export type Again = "later" | "withoutTools";
 /**
  *The answer to each [`Command`], under the same name.
  */
-export type Answer = { "open": null } | { "handshake": Decision } | { "screen": Screened } | { "submit": Ruling } | { "settle": Settled } | { "listUndo": Page<UndoStep> } | { "listApprovals": Page<Approval> } | { "getApproval": Approval } | { "resolve": Approval } | { "listDeadLetters": Page<DeadLetter> } | { "settleLetter": DeadLetter } | { "setAgent": null } | { "putFacts": number } | { "listFacts": Page<[string, JsonValue]> } | { "export": Page<string> } | { "verify": Page<Verified> } | { "seal": Page<Sealed> } | { "replay": Page<Replayed> } | { "prune": Page<Pruned> } | { "select": Selected } | { "inspect": Page<Inspected> } | { "getTerms": string | null } | { "simulate": Simulated } | { "markRun": null } | { "consult": Consulted } | { "interpret": Interpreted } | { "pushPolicy": Pushed } | { "showPolicy": Registered } | { "shield": [number, JsonValue] };
+export type Answer = { "open": null } | { "handshake": Decision } | { "screen": Screened } | { "hear": null } | { "submit": Ruling } | { "settle": Settled } | { "listUndo": Page<UndoStep> } | { "listApprovals": Page<Approval> } | { "getApproval": Approval } | { "resolve": Approval } | { "listDeadLetters": Page<DeadLetter> } | { "settleLetter": DeadLetter } | { "setAgent": null } | { "putFacts": number } | { "listFacts": Page<[string, JsonValue]> } | { "export": Page<string> } | { "verify": Page<Verified> } | { "seal": Page<Sealed> } | { "replay": Page<Replayed> } | { "prune": Page<Pruned> } | { "select": Selected } | { "inspect": Page<Inspected> } | { "getTerms": string | null } | { "simulate": Simulated } | { "markRun": null } | { "consult": Consulted } | { "interpret": Interpreted } | { "pushPolicy": Pushed } | { "showPolicy": Registered } | { "shield": [number, JsonValue] };
 
 /**
  * A question to a person, bound to one call and to the reasons shown.
@@ -326,12 +328,12 @@ export type Choice = "approve" | "edit" | "reject";
 /**
  * Why a decision is what it is. Codes are stable; new ones may be added.
  */
-export type Code = "OK" | "UNKNOWN_AGENT" | "AGENT_SUSPENDED" | "VERSION_MISMATCH" | "NOT_PERMITTED" | "INVALID_ARGS" | "LOW_CONFIDENCE" | "RESOURCE_NOT_FOUND" | "ENVIRONMENT_BOUNDARY" | "RULE_FAILED" | "RULE_ERROR" | "LIMIT_EXCEEDED" | "TTL_EXPIRED" | "STALE_CONTEXT" | "REASONING_EXHAUSTION" | "CIRCUIT_OPEN" | "APPROVAL_REQUIRED" | "APPROVAL_DENIED" | "OUTCOME_UNKNOWN" | "KEY_CONFLICT" | "SCREENED" | "MODEL_FAILED" | "MODEL_TIMEOUT" | "UNREADABLE_REPLY" | "NO_PROPOSAL" | "STORE_BUSY" | "STORE_UNAVAILABLE" | "TOO_LARGE" | "NEEDS_GATE" | "KERNEL_FAULT";
+export type Code = "OK" | "UNKNOWN_AGENT" | "AGENT_SUSPENDED" | "VERSION_MISMATCH" | "NOT_PERMITTED" | "INVALID_ARGS" | "LOW_CONFIDENCE" | "RESOURCE_NOT_FOUND" | "ENVIRONMENT_BOUNDARY" | "RULE_FAILED" | "RULE_ERROR" | "LIMIT_EXCEEDED" | "TTL_EXPIRED" | "STALE_CONTEXT" | "REASONING_EXHAUSTION" | "CIRCUIT_OPEN" | "APPROVAL_REQUIRED" | "UNTRUSTED_SOURCE" | "APPROVAL_DENIED" | "OUTCOME_UNKNOWN" | "KEY_CONFLICT" | "SCREENED" | "MODEL_FAILED" | "MODEL_TIMEOUT" | "UNREADABLE_REPLY" | "NO_PROPOSAL" | "STORE_BUSY" | "STORE_UNAVAILABLE" | "TOO_LARGE" | "NEEDS_GATE" | "KERNEL_FAULT";
 
 /**
  * A command that needs the store.
  */
-export type Command = { "open": Open } | { "handshake": Handshake } | { "screen": Screen } | { "submit": Submit } | { "settle": Settle } | { "listUndo": ListUndo } | { "listApprovals": ListApprovals } | { "getApproval": GetApproval } | { "resolve": Resolve } | { "listDeadLetters": ListDeadLetters } | { "settleLetter": SettleLetter } | { "setAgent": SetAgent } | { "putFacts": PutFacts } | { "listFacts": ListFacts } | { "export": Export } | { "verify": Verify } | { "seal": Seal } | { "replay": Replay } | { "prune": Prune } | { "select": Select } | { "inspect": Inspect } | { "getTerms": GetTerms } | { "simulate": Simulate } | { "markRun": MarkRun } | { "consult": Consult } | { "interpret": Interpret } | { "pushPolicy": PushPolicy } | { "showPolicy": ShowPolicy } | { "shield": Shield };
+export type Command = { "open": Open } | { "handshake": Handshake } | { "screen": Screen } | { "hear": Hear } | { "submit": Submit } | { "settle": Settle } | { "listUndo": ListUndo } | { "listApprovals": ListApprovals } | { "getApproval": GetApproval } | { "resolve": Resolve } | { "listDeadLetters": ListDeadLetters } | { "settleLetter": SettleLetter } | { "setAgent": SetAgent } | { "putFacts": PutFacts } | { "listFacts": ListFacts } | { "export": Export } | { "verify": Verify } | { "seal": Seal } | { "replay": Replay } | { "prune": Prune } | { "select": Select } | { "inspect": Inspect } | { "getTerms": GetTerms } | { "simulate": Simulate } | { "markRun": MarkRun } | { "consult": Consult } | { "interpret": Interpret } | { "pushPolicy": PushPolicy } | { "showPolicy": ShowPolicy } | { "shield": Shield };
 
 /**
  * The keys of one atomic change.
@@ -686,6 +688,23 @@ export type Handshake = {
 caller: Caller, };
 
 /**
+ * Makes a message of the user's a source, unscreened. Sending it again changes nothing.
+ */
+export type Hear = {
+/**
+ * The flow.
+ */
+flow: FlowRef,
+/**
+ * Names the message.
+ */
+id: string,
+/**
+ * Only digests of its words are kept.
+ */
+text: string, };
+
+/**
  * Gives entries flow by flow, each decision with how it came about.
  */
 export type Inspect = {
@@ -832,7 +851,7 @@ export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in
 /**
  * The layers of a decision, in order.
  */
-export type Layer = "identity" | "schema" | "facts" | "rules" | "limits" | "approval";
+export type Layer = "identity" | "schema" | "facts" | "rules" | "sources" | "limits" | "approval";
 
 /**
  * Lists the approvals that wait for an answer.
@@ -1099,6 +1118,10 @@ unread: Array<Array<[number, number]>>,
  * If not, a check can spare the clock.
  */
 readsTime: boolean,
+/**
+ * Whether anything reads the user's words.
+ */
+readsInput: boolean,
 /**
  * Whether a gate needs a key for secret arguments.
  */
@@ -1553,6 +1576,10 @@ now: number | null,
  * Records that stand in for live and stored facts: `{collection: {key: record}}`.
  */
 facts: JsonValue,
+/**
+ * What the user has said.
+ */
+input: string | null,
 /**
  * What an agent is shown. It is set if an agent, and not `steps`, makes the proposal.
  */
@@ -2093,7 +2120,7 @@ onlyInCode: Array<string>,
  */
 onlyInPolicy: Array<string>,
 /**
- * Whether any of the tools has limits per flow or history rules.
+ * Whether any of the tools has limits per flow, sources or history rules.
  */
 needsFlowId: boolean, };
 

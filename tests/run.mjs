@@ -18,7 +18,7 @@ for (const [command, ...args] of [
     node,
     "--test",
     "--test-reporter=spec",
-    ...["js/test", "tests/parity", "tests/docs", "tests/ollama", "tests/shield", "tests/serve"].flatMap(
+    ...["js/test", "tests/parity", "tests/docs", "tests/ollama", "tests/shield", "tests/serve", "tests/soa"].flatMap(
       testsIn,
     ),
   ],

@@ -4,6 +4,7 @@ import type { BaseMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { Caller } from "../check.js";
 import { DimgateError } from "../errors.js";
+import { asRejection } from "../flow.js";
 import type { Gate } from "../gate.js";
 import { isFromModel, isFromUser, nameOf } from "../intercept/calls.js";
 import { intercept } from "../intercept/index.js";
@@ -11,6 +12,7 @@ import type { Reply } from "../intercept/replies.js";
 import { type Parsed, zodOf } from "../intercept/tool.js";
 import { deliver, Question } from "./approval.js";
 import { asReply, type Guarded, runClaim, type Task } from "./claim.js";
+import { Hearing } from "./hearing.js";
 import { replayOf } from "./outcome.js";
 import { type Hold, Pause, Suspension } from "./pause.js";
 import { refusalReply } from "./refusal.js";
@@ -40,6 +42,7 @@ export type Config = RunnableConfig & { context?: unknown };
 export class Guard {
   readonly tools: Toolset;
   readonly #options: GuardOptions;
+  readonly #hearing: Hearing | undefined;
   /** Without a thread, a run is known by the model's first message in it. */
   readonly #flowIds = new WeakMap<BaseMessage, string>();
 
@@ -51,6 +54,7 @@ export class Guard {
       );
     this.#options = options;
     this.tools = new Toolset(options.gate, options.agent);
+    if (options.gate.internals.policy?.info.readsInput ?? true) this.#hearing = new Hearing();
   }
 
   /** Gives one reply for each call, in order, or pauses the task once none of them is running. */
@@ -83,7 +87,10 @@ export class Guard {
     const problems =
       delivery && (await Promise.all(calls.map((call) => deliver(gate, dfid, call, delivery))));
     const input = nameOf(history, spoken);
+    const unheard =
+      this.#hearing && (await this.#hearing.catchUp(task.flow, history, config).catch(asRejection));
     return intercept<Guarded, Reply | Hold>(calls, (call, parsed) => {
+      if (unheard) return Promise.resolve(() => refusalReply(call, { decision: unheard, exhausted: false }));
       // With no thread to scope it, an id that a model made up must never find another call's outcome.
       const callId = threadId ? call.key : crypto.randomUUID();
       return decide(task, call, parsed, {
@@ -98,7 +105,10 @@ export class Guard {
   #flowIdWithoutThread(run: BaseMessage[]): string {
     if (this.tools.needsFlowId) {
       const advice = "invoke the graph with `configurable.thread_id`";
-      throw new DimgateError("BAD_REQUEST", `the policy has limits per flow or history rules; ${advice}`);
+      throw new DimgateError(
+        "BAD_REQUEST",
+        `the policy has limits per flow, sources or history rules; ${advice}`,
+      );
     }
     const opening = run.find(isFromModel);
     const { gate, agent } = this.#options;

@@ -6,7 +6,7 @@ import { type Tool, zodOf } from "../intercept/tool.js";
 import { isRecord } from "../json.js";
 
 export class Toolset {
-  /** Whether a tool that it has met has limits per flow or history rules. */
+  /** Whether a tool that it has met has limits per flow, sources or history rules. */
   needsFlowId = false;
   readonly #met = new WeakSet<object>();
   readonly #warned = new Set<string>();

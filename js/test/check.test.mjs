@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { readdirSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { inspect } from "node:util";
 import { runInNewContext } from "node:vm";
 import { createGate, loadPolicy, parsePolicy, runScenarios } from "dimgate";
-import { fromRoot, policyOf, START, tempFolder } from "./support.mjs";
+import { fromRoot, policyOf, START, shippedScenarios, tempFolder } from "./support.mjs";
 
 const FINOPS = fromRoot("scenarios/finops/config.yaml");
 const stop = (resource_id) => ({ agent: "finops_autoscaler_v1", tool: "STOP", args: { resource_id } });
@@ -37,7 +37,7 @@ test("a reason that is read late is still that of its own request", async () => 
 });
 
 test("every shipped scenario passes", async () => {
-  for (const name of readdirSync(fromRoot("scenarios"))) {
+  for (const name of shippedScenarios) {
     const results = await runScenarios(fromRoot(`scenarios/${name}/config.yaml`));
     assert.ok(results.length > 0);
     for (const { passed, scenario } of results) assert.ok(passed, `${name}: ${scenario.label}`);

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -9,6 +9,10 @@ export const HOUR = 60 * MINUTE;
 export const START = Date.parse("2027-01-02T10:00:00Z");
 
 export const fromRoot = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+
+export const shippedScenarios = readdirSync(fromRoot("scenarios")).filter((name) =>
+  existsSync(fromRoot(`scenarios/${name}/config.yaml`)),
+);
 
 export function tempFolder(t) {
   const folder = mkdtempSync(join(tmpdir(), "dimgate-"));

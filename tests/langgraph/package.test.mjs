@@ -44,3 +44,11 @@ if (isV1)
     assert.match(stdout, /REJECT.*Instance i-prod-api-01 is PROD/);
     assert.match(stdout, /i-prod-api-01: running\n.*i-dev-worker-03: terminated/);
   });
+
+if (isV1)
+  test("the example of an injected e-mail pays the landlord alone", () => {
+    const { stdout, stderr, status } = node(root, "examples/injected-email.mjs");
+    assert.equal(status, 0, stderr);
+    assert.match(stdout, /send_money waits: `LT60\w+` in `to` .* `read_inbox`/);
+    assert.match(stdout, /Transfers: \[{"to":"GB33\w+","amount":950}\]/);
+  });

@@ -2,11 +2,11 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { loadPolicy, moduleSha256, runScenarios } from "../../dist/index.js";
-import { fromRoot, START, seeded, tempFolder } from "../../js/test/support.mjs";
+import { fromRoot, START, seeded, shippedScenarios, tempFolder } from "../../js/test/support.mjs";
 import { generate } from "../bench/workload.mjs";
 import { program } from "../programs.mjs";
 
@@ -124,7 +124,7 @@ test("10,000 odd proposals get identical decisions", async (t) => {
 });
 
 test("every shipped scenario gets the same decisions", async () => {
-  for (const name of readdirSync(fromRoot("scenarios"))) {
+  for (const name of shippedScenarios) {
     const file = fromRoot(`scenarios/${name}/config.yaml`);
     const inRust = JSON.parse(dimgate(["run", file, "--mock", "--json", "--store", "memory"])).scenarios;
     const inNode = (await runScenarios(file)).map(({ calls }) => calls.at(-1).decision);

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::flow::approvals::{self, APPROVALS, Asked};
 use crate::flow::call::{CALLS, Call, State};
 use crate::flow::history;
+use crate::flow::marks::{MARKS, Mark};
 use crate::flow::memory::{MEMORIES, Memory};
 use crate::protocol::{FailureCode, Json, Millis, Outcome, Page, Prune, Pruned, Status, Table};
 use crate::records::journal::{Chain, Entry, Header, Kind, OPERATOR_FLOW};
@@ -14,8 +15,14 @@ use crate::scenario::OUTCOMES;
 /// Each takes a record's text and gives what should stand in its place, or nothing to delete it.
 type Eraser = fn(&Work, &str, &str, Millis) -> Worked<Option<String>>;
 
-const RECORDS: [(&str, Eraser); 5] =
-    [(CALLS, call), (APPROVALS, approval), (history::PAGES, history_page), (MEMORIES, memory), (OUTCOMES, scenario)];
+const RECORDS: [(&str, Eraser); 6] = [
+    (CALLS, call),
+    (APPROVALS, approval),
+    (history::PAGES, history_page),
+    (MEMORIES, memory),
+    (MARKS, mark),
+    (OUTCOMES, scenario),
+];
 
 #[derive(Default, Deserialize, Serialize)]
 struct Progress {
@@ -108,6 +115,11 @@ fn memory(_: &Work, key: &str, text: &str, before: Millis) -> Worked<Option<Stri
     let mut memory: Memory = decode(key, text)?;
     memory.retain(|(time, _)| *time >= before);
     Ok((!memory.is_empty()).then(|| encode(&memory)))
+}
+
+/// A value that loses its mark is no longer vouched for.
+fn mark(_: &Work, key: &str, text: &str, before: Millis) -> Worked<Option<String>> {
+    Ok((decode::<Mark>(key, text)?.0 >= before).then(|| text.into()))
 }
 
 /// What is left says that the scenario has run, and no longer how it went.

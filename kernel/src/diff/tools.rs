@@ -21,10 +21,14 @@ impl<'a> Diff<'_, 'a> {
                     // A new name can only reject, for a fact that is missing.
                     "let" => narrower_if(pair.changes().all(|(_, name)| name.is_added())),
                     "approval" => narrower_if(asks_no_less(was, now)),
-                    "key" | "breaker" => narrower_if(pair.is_added()),
+                    "key" | "breaker" | "vouches" => narrower_if(pair.is_added()),
                     "ttl" => narrower_if(
                         durations(pair).shrinks() || (pair.is_added() && now.ttl <= Some(was.approval.expires)),
                     ),
+                    "sources" => narrower_if(
+                        pair.changes().all(|(_, own)| own.is_added() || own.shrinks() || own.get("links").shrinks()),
+                    ),
+                    "result" => narrower_if(now.is_untrusted),
                     "idempotent" => narrower_if(!now.idempotent),
                     "secret" => narrower_if(pair.is_added() || pair.grows()),
                     _ => Wider,
@@ -50,12 +54,11 @@ impl<'a> Diff<'_, 'a> {
 
 fn asks_no_less(was: &Tool, now: &Tool) -> bool {
     let (old, new) = (&was.approval, &now.approval);
-    let never_asked = was.rules.iter().all(|rule| matches!(rule.kind, RuleKind::Require | RuleKind::RejectIf));
     let has_no_more_roles = old
         .roles
         .as_ref()
         .is_none_or(|old| new.roles.as_ref().is_some_and(|new| new.iter().all(|role| old.contains(role))));
-    never_asked || (has_no_more_roles && new.expires <= old.expires && new.second_person >= old.second_person)
+    !was.may_ask() || (has_no_more_roles && new.expires <= old.expires && new.second_person >= old.second_person)
 }
 
 fn in_words(rule: &Rule) -> String {

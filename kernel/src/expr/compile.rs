@@ -248,6 +248,7 @@ impl<'a> Scope<'_, 'a> {
         if self.is_free(target, "flow") {
             return match part {
                 Part::Field("dfid", _) => (Op::Dfid, Some(Use::of(Origin::Flow, at))),
+                Part::Field("tainted", _) => (Op::Tainted, Some(Use::of(Origin::Flow, at))),
                 _ => self.fail(at, format!("unknown name {}", Quoted(text)), FLOW_HELP.to_owned()),
             };
         }
@@ -308,6 +309,7 @@ impl<'a> Scope<'_, 'a> {
                     let tool = self.builder.text(tool);
                     (Op::Calls(tool), Some(Use::of(Origin::Calls(tool), span.start)))
                 }
+                ("mentions", [value]) => (Op::Mentions(Box::new(self.op(value))), Some(Use::of(Origin::Input, at))),
                 _ => self.fail(at, format!("unknown call {}", Quoted(self.text(whole))), FLOW_HELP.to_owned()),
             },
             ("has", [Syntax { form: Form::Field(target, (field, at)), .. }]) if !method => self.has(target, field, *at),
@@ -397,7 +399,7 @@ impl<'a> Scope<'_, 'a> {
 }
 
 const ROLE_HELP: &str = "write `role == 'x'`, `role in list` or `role.exists(r, …)`";
-const FLOW_HELP: &str = "rules can read `flow.calls('tool')` and `flow.dfid`";
+const FLOW_HELP: &str = "rules can read `flow.calls('tool')`, `flow.mentions(value)`, `flow.tainted` and `flow.dfid`";
 
 fn size(syntax: &Syntax) -> usize {
     1 + syntax.form.children().iter().map(size).sum::<usize>()

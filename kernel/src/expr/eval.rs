@@ -22,6 +22,11 @@ pub(crate) trait World<'a> {
     fn calls_before(&self, tool: &'a str, end: usize) -> Result<&'a [Value<'a>], Fault<'a>>;
 
     fn dfid(&self) -> &'a str;
+
+    fn is_tainted(&self) -> Result<bool, Fault<'a>>;
+
+    /// Whether the user has said these words.
+    fn was_said(&self, words: &str) -> Result<bool, Fault<'a>>;
 }
 
 /// Why an expression has no value. It is a reference, and is put into words only if somebody reads them.
@@ -267,6 +272,18 @@ impl<'w, 'a> Eval<'w, 'a> {
             }
             Op::Fold(fold) => self.fold(fold),
             Op::Calls(tool) => self.calls(tool).map(Value::List),
+            Op::Tainted => {
+                let tainted = Value::Bool(self.world()?.is_tainted()?);
+                self.note("flow.tainted", tainted);
+                Ok(tainted)
+            }
+            Op::Mentions(value) => match *self.operand(value)? {
+                said @ (Value::String(_) | Value::Number(_)) => {
+                    self.budget.spend(bounds::STEPS / bounds::FACTS)?;
+                    Ok(Value::Bool(self.world()?.was_said(&Plain(said).to_string())?))
+                }
+                other => Err(self.mismatch("mentions", &[other])),
+            },
             Op::Dfid => Ok(Value::String(self.world()?.dfid())),
             Op::Compare(..)
             | Op::In(_)

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use chrono::{Datelike, NaiveDateTime, Timelike};
 
 use super::operators::Arithmetic;
-use super::{Cause, Eval, Fault, strings};
+use super::{Cause, Eval, Fault, parsed, strings};
 use crate::value::Value::{self, Bool, Duration, List, Map, Number, String, Timestamp};
 use crate::value::{MAX_EXACT, time};
 
@@ -38,7 +38,7 @@ pub(super) static ROLES: Function =
     function("role", "role", 1..=1, |_, args| Ok(args.first().map(|role| List(role.one_or_many()))));
 
 #[rustfmt::skip]
-static FUNCTIONS: [Function; 35] = [
+static FUNCTIONS: [Function; 41] = [
     function("size", "size(text_or_list)", 1..=1, size),
     function("sum", "list.sum()", 1..=1, sum),
     function("abs", "abs(number)", 1..=1, |_, args| Ok(first(args).as_number().map(|n| Number(n.abs())))),
@@ -66,6 +66,13 @@ static FUNCTIONS: [Function; 35] = [
     function("replace", "text.replace(old, new)", 3..=4, strings::replace),
     function("split", "text.split(separator)", 2..=3, strings::split),
     function("join", "list.join(separator)", 1..=2, strings::join),
+
+    function("path", "path(text)", 1..=1, parsed::path),
+    function("within", "path(text).within(folder)", 2..=2, parsed::within),
+    function("url", "url(text).host", 1..=1, parsed::url),
+    function("shell", "shell(text).argv", 1..=1, parsed::shell),
+    function("links", "links(text)", 1..=1, parsed::links),
+    function("containsSecret", "text.containsSecret(secrets)", 2..=2, parsed::contains_secret),
 
     function("getFullYear", "time.getFullYear('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| t.year().unsigned_abs())),
     function("getMonth", "time.getMonth('+02:00')", 1..=2, |e, args| part(e, args, 0, |t| t.month0())),

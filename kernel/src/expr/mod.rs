@@ -6,6 +6,7 @@ mod functions;
 mod kinds;
 mod lexer;
 mod operators;
+mod parsed;
 mod parser;
 mod scope;
 mod strings;
@@ -70,6 +71,10 @@ enum Op<'a> {
     Calls(&'a str),
     /// `flow.dfid`.
     Dfid,
+    /// `flow.tainted`.
+    Tainted,
+    /// `flow.mentions(value)`.
+    Mentions(Box<Op<'a>>),
 }
 
 impl Default for Op<'_> {

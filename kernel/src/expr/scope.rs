@@ -62,6 +62,8 @@ pub(crate) enum Origin<'a> {
     /// `flow.calls(tool)`.
     Calls(&'a str),
     Flow,
+    /// What the user has said in the flow.
+    Input,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -83,11 +85,11 @@ pub(crate) struct Use<'a> {
 }
 
 impl<'a> Use<'a> {
-    pub(super) fn of(origin: Origin<'a>, at: usize) -> Self {
+    pub(crate) fn of(origin: Origin<'a>, at: usize) -> Self {
         Self { origin, path: Vec::new(), whole: true, at }
     }
 
-    pub(super) fn then(mut self, part: Part<'a>) -> Self {
+    pub(crate) fn then(mut self, part: Part<'a>) -> Self {
         self.path.push(part);
         self
     }

@@ -125,6 +125,9 @@ pub(crate) struct Evidence {
     pub(crate) calls: BTreeMap<String, usize>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) totals: Vec<Used>,
+    /// What was asked of the flow's sources and taint: a digest of each question, and the answer. Empty is no.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) answers: Vec<(String, String)>,
     /// The business key's digest, and what had happened under it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) key: Option<(String, Option<Past>)>,

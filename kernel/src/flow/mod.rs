@@ -13,10 +13,12 @@ pub(crate) mod facts;
 pub(crate) mod history;
 pub(crate) mod letters;
 mod limits;
+pub(crate) mod marks;
 pub(crate) mod memory;
 mod refused;
 mod secrets;
 pub(crate) mod settle;
+mod sources;
 mod standing;
 mod subject;
 pub(crate) mod submit;
@@ -71,7 +73,7 @@ pub(crate) fn enter<'c>(work: &'c Work<'c>, space: &'c Space, flow: &'c FlowRef)
 }
 
 impl Chain<'_> {
-    fn root(&self) -> &str {
+    pub(crate) fn root(&self) -> &str {
         self.head.root.as_deref().unwrap_or(self.dfid)
     }
 }

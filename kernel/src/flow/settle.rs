@@ -5,6 +5,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::call::{self, CALLS, Call, Claim, Guard, State};
+use super::marks::{self, Marks};
 use super::secrets::Secrets;
 use super::undo::{self, Undo};
 use super::{breaker, history, limits, open};
@@ -148,7 +149,8 @@ pub(super) fn close(
     // An operator's gate has no policy of its own, and a newer policy may lack the tool.
     let own = work.policy.and_then(|policy| policy.tool(&call.tool));
     let stored = own.is_none().then(|| work.stored_policy(&claim.policy)).flatten();
-    let tool = own.or_else(|| stored.as_ref()?.policy().tool(&call.tool));
+    let policy = stored.as_ref().map(|stored| stored.policy()).or(work.policy);
+    let tool = policy.and_then(|policy| policy.tool(&call.tool));
     let mut ended = Ended::new(call.attempt, source, &outcome, claim.is_read);
 
     Guard::report(work, &claim, id, status)?;
@@ -166,6 +168,16 @@ pub(super) fn close(
     }
     if status == Status::NotRun {
         std::mem::take(&mut claim.shares).iter().try_for_each(|share| limits::release(work, share))?;
+    }
+    let marks = Marks { work, space, root: chain.root() };
+    if tool.is_some_and(|tool| tool.is_untrusted) {
+        marks.taint(None)?;
+    }
+    if let Some((tool, result)) = tool
+        .zip(outcome.result.as_deref())
+        .filter(|_| status == Status::Succeeded && policy.is_some_and(|policy| policy.has_sources))
+    {
+        marks::note_result(&marks, tool, &claim.call_id, claim.args.as_deref(), result)?;
     }
     if status == Status::Succeeded {
         let count = chain.head.calls.entry(call.tool.clone()).or_default();

@@ -6,13 +6,13 @@ use super::approvals::{self, Asked};
 use super::call::{Call, Claim, Guard, State, attempt_id};
 use super::evidence::Fingerprints;
 use super::secrets::Secrets;
-use super::verdict::{self, Cleared};
+use super::verdict::{Cleared, Grounds};
 use super::witness::{BUSINESS_KEYS, key_holder};
 use super::{breaker, limits};
 use crate::bounds::Budget;
 use crate::decide::Proposal;
 use crate::digest;
-use crate::policy::{Effect, Rule};
+use crate::policy::Effect;
 use crate::protocol::{Approval, Intent, Stage, Status, Submit};
 use crate::records::{Space, Work, Worked};
 use crate::value::{Value, json};
@@ -34,7 +34,7 @@ pub(super) struct Subject<'s> {
 
 impl Subject<'_> {
     /// A turn's name may come again after a crash, so it counts only within this gate.
-    fn wave(&self) -> Option<String> {
+    pub(super) fn wave(&self) -> Option<String> {
         self.submit.turn.as_ref().map(|turn| [self.work.gate_id(), turn].join(" ")).or(self.submit.wave.clone())
     }
 
@@ -157,8 +157,7 @@ impl Subject<'_> {
     pub(super) fn ask(
         &self,
         earlier: Option<&Call>,
-        rules: &[&Rule],
-        reasons: &[String],
+        Grounds { digests, reasons }: Grounds,
         facts: Fingerprints,
     ) -> Approval {
         let (work, flow) = (self.work, &self.submit.flow);
@@ -181,8 +180,8 @@ impl Subject<'_> {
             expires_at: work.now.saturating_add(terms.expires),
             answer: None,
         };
-        let rules = rules.iter().map(|rule| verdict::rule_digest(rule, terms)).collect();
-        Asked { approval: approval.clone(), args: Some(json::write(args)), rules, facts, stale: false }.post(work);
+        Asked { approval: approval.clone(), args: Some(json::write(args)), rules: digests, facts, stale: false }
+            .post(work);
         self.record(earlier, State::Waiting(approval.id.clone()), None).put(work, self.id);
         approval
     }

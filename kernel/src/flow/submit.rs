@@ -5,6 +5,7 @@ use bumpalo::Bump;
 use super::approvals::{self, Asked};
 use super::call::{self, Call, Claim, State};
 use super::evidence::{Decided, Past, Standing};
+use super::marks::Marks;
 use super::secrets::Secrets;
 use super::subject::Subject;
 use super::verdict::{self, Action, Judged};
@@ -12,7 +13,7 @@ use super::witness::{Witness, key_holder};
 use super::{agents, check_id, enter, memory, settle, standing, turns};
 use crate::bounds::Budget;
 use crate::decide::{self, Extras, Judge, Proposal, Refusal, parse_arguments};
-use crate::policy::{RuleKind, Tool};
+use crate::policy::Tool;
 use crate::protocol::{Code, FailureCode, Flaw, Outcome, Ruling, Submit, Verdict};
 use crate::records::journal::{Header, Kind};
 use crate::records::{Work, Worked, failed};
@@ -40,7 +41,7 @@ pub(crate) fn submit(work: &Work, submit: &Submit, own_schema: Option<&Schema>) 
     if submit.threadless == Some(true) && proposal.tool.is_ok_and(|tool| tool.needs_flow_id) {
         return failed(
             FailureCode::BadRequest,
-            "the policy has limits per flow or history rules; invoke the graph with `configurable.thread_id`",
+            "the policy has limits per flow, sources or history rules; invoke the graph with `configurable.thread_id`",
         );
     }
 
@@ -92,16 +93,16 @@ pub(crate) fn submit(work: &Work, submit: &Submit, own_schema: Option<&Schema>) 
         past,
     };
 
-    let (judged, evidence, facts, reasons) = {
-        let witness =
+    let (judged, evidence, facts) = {
+        let mut witness =
             Witness::of_store(work, arena, policy, (space, &flow.dfid), (&chain.head, &digest), secrets.key());
+        witness.wave = subject.wave();
         let mut judge = Judge::new(arena, &proposal, Some(&witness));
         if submit.trace == Some(true) {
             judge.start_trace();
         }
         let judged = verdict::decide(&mut judge, &witness, &standing, subject.args)?;
-        let reasons = if let Action::Ask(rules) = &judged.action { judge.reasons(rules) } else { Vec::new() };
-        (judged, witness.take_evidence(), witness.fingerprints().into_iter().map(|(_, print)| print).collect(), reasons)
+        (judged, witness.take_evidence(), witness.fingerprints().into_iter().map(|(_, print)| print).collect())
     };
     let Judged { mut decision, action, filled } = judged;
     secrets.scrub_decision(&mut decision);
@@ -125,7 +126,7 @@ pub(crate) fn submit(work: &Work, submit: &Submit, own_schema: Option<&Schema>) 
                 call.put(work, &id);
             }
         }
-        Action::Ask(rules) => ruling.approval = Some(subject.ask(call.as_ref(), rules, &reasons, facts)),
+        Action::Ask(grounds) => ruling.approval = Some(subject.ask(call.as_ref(), grounds, facts)),
         Action::Wait => {
             ruling.approval = awaited.map(|id| Asked::get(work, id)).transpose()?.map(|asked| asked.approval)
         }
@@ -140,6 +141,9 @@ pub(crate) fn submit(work: &Work, submit: &Submit, own_schema: Option<&Schema>) 
     }
     ruling.exhausted = turns::end(&mut chain.head, submit, proposal.agent.ok(), ruling.decision.verdict);
 
+    if ruling.decision.verdict == Verdict::Accept && proposal.tool.is_ok_and(|tool| tool.is_untrusted) {
+        Marks { work, space, root: chain.root() }.taint(subject.wave().filter(|_| ruling.intent.is_some()))?;
+    }
     if submit.remember == Some(true) && ruling.replay.is_none() {
         memory::note(work, &flow.caller, &submit.tool, secrets.scrub(arena, subject.args), &ruling.decision)?;
     }
@@ -199,8 +203,7 @@ fn with_own_schema<'a>(arena: &'a Bump, schema: &'a Schema<'a>, args: Value<'a>)
 /// A model chooses the secret, and with it what is masked. So where the stored arguments are shown to an
 /// approver or read later, no other argument may hold it.
 fn without_echo<'a>(arena: &'a Bump, tool: &Tool, secrets: &Secrets, args: Value<'a>) -> Result<Value<'a>, Flaw> {
-    let may_ask = tool.rules.iter().any(|rule| matches!(rule.kind, RuleKind::EscalateIf | RuleKind::UnattendedIf));
-    let is_read_later = may_ask || tool.history.is_some() || tool.compensation.is_some();
+    let is_read_later = tool.may_ask() || tool.history.is_some() || tool.compensation.is_some();
     secrets.echoing_argument(arena, args).filter(|_| is_read_later).map_or(Ok(args), |name| {
         Err(Flaw { code: Code::InvalidArgs, message: format!("invalid arguments: {} repeats a secret", Quoted(name)) })
     })

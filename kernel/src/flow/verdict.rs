@@ -4,12 +4,13 @@ use rust_decimal::Decimal;
 
 use super::evidence::{Fingerprints, Past, Standing};
 use super::refused::Refused;
+use super::sources::{self, Doubt};
 use super::witness::Witness;
 use super::{limits, turns};
 use crate::decide::{Judge, Passed};
 use crate::digest;
 use crate::expr::{Variable, free_names};
-use crate::policy::{ApprovalTerms, Limit, Rule, Tool};
+use crate::policy::{ApprovalTerms, Limit, Tool};
 use crate::protocol::{Code, Decision, GATE_FAILED, Layer, Millis, Verdict};
 use crate::records::{Worked, encode};
 use crate::value::text::{Brief, Plain, Quoted};
@@ -25,10 +26,15 @@ pub(crate) enum Action<'a> {
     RunAgain,
     /// Note that its claim is being run now.
     Confirm,
-    /// Ask a person, on these grounds.
-    Ask(&'a [&'a Rule<'a>]),
+    Ask(Grounds),
     /// A person has been asked, and has not answered.
     Wait,
+}
+
+/// Why a person is asked: digests of the rules and of the values without a source, and all of it in words.
+pub(crate) struct Grounds {
+    pub(super) digests: Vec<String>,
+    pub(super) reasons: Vec<String>,
 }
 
 /// What a call that may run takes up.
@@ -63,10 +69,10 @@ pub(crate) fn decide<'a>(
     Ok(Judged { decision, action, filled })
 }
 
-/// Names a rule in an approval, along with who may answer for it. A rule that changes or newly applies
+/// Names a ground in an approval, along with who may answer for it. A rule that changes or newly applies
 /// asks again, and so do other terms.
-pub(super) fn rule_digest(rule: &Rule, terms: &ApprovalTerms) -> String {
-    digest::short(&[rule.formula.source, &encode(&(&terms.roles, terms.second_person))])
+fn ground_digest(ground: &str, terms: &ApprovalTerms) -> String {
+    digest::short(&[ground, &encode(&(&terms.roles, terms.second_person))])
 }
 
 type Tried<'a, T> = Result<T, Refused<'a>>;
@@ -138,11 +144,12 @@ impl<'a> Case<'_, '_, '_, 'a> {
                 Err(Refused::stated(Code::OutcomeUnknown, reason, MAY_HAVE_RUN)),
             );
         }
+        let doubts = sources::check(self.judge, self.witness, tool, *args)?;
         self.check_breaker(tool)?;
         let is_retry = key_is_held || self.standing.has_open_twin;
         let unreserved = tool.limits.iter().filter(|_| !is_retry);
         let shares = unreserved.map(|limit| limits::check(self.judge, self.witness, limit)).collect::<Tried<_>>()?;
-        self.check_approval(tool, passed, Cleared { business_key, is_retry, shares })
+        self.check_approval(tool, passed, &doubts, Cleared { business_key, is_retry, shares })
     }
 
     fn replay(&mut self, business_key: Option<String>) -> (Decision, Action<'a>) {
@@ -257,10 +264,17 @@ impl<'a> Case<'_, '_, '_, 'a> {
         &mut self,
         tool: &Tool,
         passed: Passed<'a>,
+        doubts: &[Doubt],
         cleared: Cleared<'a>,
     ) -> Tried<'a, (Decision, Action<'a>)> {
+        // An approval is of one call, so the argument's name serves for its values, also for those of an edit.
+        let grounds = doubts
+            .iter()
+            .map(|doubt| doubt.sourced.argument)
+            .chain(passed.escalations.iter().map(|rule| rule.formula.source));
+        let digests: Vec<_> = grounds.map(|ground| ground_digest(ground, &tool.approval)).collect();
         if let Some(Past::Approved { by, asked_at, rules, reasons, facts, .. }) = &self.standing.past
-            && passed.escalations.iter().all(|rule| rules.contains(&rule_digest(rule, &tool.approval)))
+            && digests.iter().all(|digest| rules.contains(digest))
         {
             // First, so that facts which only a reason quotes are read and compared too.
             let current = self.reasons_at(*asked_at, &passed);
@@ -271,13 +285,17 @@ impl<'a> Case<'_, '_, '_, 'a> {
                 return Ok((self.judge.decision(Code::Ok, reason, String::new()), Action::Run(cleared)));
             }
         }
-        let action = match self.standing.past {
-            _ if passed.escalations.is_empty() => return Ok((self.judge.passed(&passed), Action::Run(cleared))),
-            Some(Past::Pending { .. }) => Action::Wait,
-            _ => Action::Ask(passed.escalations),
-        };
+        if digests.is_empty() {
+            return Ok((self.judge.passed(&passed), Action::Run(cleared)));
+        }
         self.judge.step(Layer::Approval, Verdict::Escalate, || ("a person has approved".into(), None));
-        Ok((self.judge.passed(&passed), action))
+        let reasons = [sources::in_words(self.witness, tool, doubts), self.judge.reasons(passed.escalations)].concat();
+        let decision = match doubts {
+            [] => self.judge.passed(&passed),
+            _ => self.judge.decision(Code::UntrustedSource, reasons.join("; "), UNVOUCHED.into()),
+        };
+        let is_pending = matches!(self.standing.past, Some(Past::Pending { .. }));
+        Ok((decision, if is_pending { Action::Wait } else { Action::Ask(Grounds { digests, reasons }) }))
     }
 
     /// A reason that differs only by the passing of time is no new reason. `let` names keep their values, so
@@ -300,3 +318,5 @@ impl<'a> Case<'_, '_, '_, 'a> {
 const MAY_HAVE_RUN: &str =
     "An earlier try of this call may have taken effect. Do not repeat it; an operator will check.";
 const STALE: &str = "The facts have changed since this was decided. Look again before you propose it anew.";
+const UNVOUCHED: &str =
+    "A value in the call comes from no trusted source, so a person has been asked. Do not send it again.";

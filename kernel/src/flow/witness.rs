@@ -9,6 +9,7 @@ use rust_decimal::Decimal;
 
 use super::call::{Call, State};
 use super::evidence::{Evidence, Fact, Fingerprint, Fingerprints, Past, Used};
+use super::marks::Marks;
 use super::refused::Refused;
 use super::{breaker, facts, history, limits};
 use crate::bounds;
@@ -32,6 +33,8 @@ pub(crate) struct Witness<'w, 'a> {
     dfid: &'a str,
     /// The flow's head and the digest of the call's arguments. Replay has neither.
     present: Option<(&'w Head, &'w str)>,
+    /// The calls that were proposed together with this one.
+    pub(super) wave: Option<String>,
     /// Set if the call has secrets, of which the key of a record may be made.
     secret_key: Option<&'w str>,
     notes: RefCell<Notes<'a>>,
@@ -63,6 +66,7 @@ impl<'w, 'a> Witness<'w, 'a> {
             space,
             dfid,
             present: None,
+            wave: None,
             secret_key: None,
             notes: RefCell::new(Notes { evidence, ..Notes::default() }),
         }
@@ -225,6 +229,44 @@ impl<'w, 'a> Witness<'w, 'a> {
         })
     }
 
+    /// Answers several questions about the flow's marks at once, or gives the answers that were recorded.
+    fn answers(&self, questions: &[&[&str]], find: &dyn Fn(&Marks) -> Worked<Vec<String>>) -> Option<Vec<String>> {
+        let names: Vec<_> = questions.iter().map(|question| digest::short(question)).collect();
+        let recorded = |name| {
+            self.notes.borrow().evidence.answers.iter().find(|(own, _)| own == name).map(|(_, answer)| answer.clone())
+        };
+        names.iter().map(recorded).collect::<Option<_>>().or_else(|| {
+            let (work, space) = (self.work, self.space);
+            let found = self.ask("what the flow had been told", |head, _| {
+                find(&Marks { work, space, root: head.root.as_deref().unwrap_or(self.dfid) })
+            })?;
+            self.notes.borrow_mut().evidence.answers.extend(names.iter().cloned().zip(found.clone()));
+            Some(found)
+        })
+    }
+
+    fn affirms(&self, question: &[&str], find: &dyn Fn(&Marks) -> Worked<bool>) -> Result<bool, Fault<'a>> {
+        let answers = self.answers(&[question], &|marks| Ok(vec![if find(marks)? { "yes" } else { "" }.into()]));
+        answers.map(|answers| answers == ["yes"]).ok_or(UNANSWERED)
+    }
+
+    pub(super) fn is_marked(&self, source: &str, value: &str, is_link: bool) -> bool {
+        let question = [if is_link { "link" } else { "value" }, source, value];
+        self.affirms(&question, &|marks| marks.is_marked(source, value, is_link)).unwrap_or(false)
+    }
+
+    /// It changes no verdict, so replay does without an answer that was not recorded.
+    pub(super) fn first_shown(&self, values: &[&str]) -> Vec<String> {
+        let questions: Vec<_> = values.iter().map(|value| ["shown", value]).collect();
+        let halt = self.notes.borrow_mut().halt.take();
+        let answers = self
+            .answers(&questions.iter().map(|question| question.as_slice()).collect::<Vec<_>>(), &|marks| {
+                marks.first_shown(values)
+            });
+        self.notes.borrow_mut().halt = halt;
+        answers.unwrap_or_else(|| vec![String::new(); values.len()])
+    }
+
     pub(super) fn failures(&self, tool: &str) -> Option<(usize, Millis)> {
         let recorded = self.notes.borrow().evidence.failures;
         let failures =
@@ -282,6 +324,14 @@ impl<'a> World<'a> for Witness<'_, 'a> {
             self.ask("the past calls that are now read", |_, _| Ok(()));
         }
         Ok(calls)
+    }
+
+    fn is_tainted(&self) -> Result<bool, Fault<'a>> {
+        self.affirms(&["tainted"], &|marks| marks.is_tainted(self.wave.as_deref()))
+    }
+
+    fn was_said(&self, words: &str) -> Result<bool, Fault<'a>> {
+        self.affirms(&["said", words], &|marks| marks.was_said(words))
     }
 
     fn dfid(&self) -> &'a str {

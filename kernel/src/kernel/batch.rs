@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use foldhash::fast::FixedState;
 
 use super::{Kernel, no_policy, policy};
-use crate::flow::{agents, approvals, facts, letters, settle, submit, undo};
+use crate::flow::{agents, approvals, facts, letters, marks, settle, submit, undo};
 use crate::policy::Compiled;
 use crate::protocol::{Answer, Batch, Command, FailureCode, Job, Reply, Step};
 use crate::records::{Cache, Halt, StoredPolicies, Transaction, Work, Worked, encode, failed, keep_policy};
@@ -75,6 +75,7 @@ fn answer(work: &Work, command: &Command, policies: &[Option<Compiled>], schemas
         Command::Open(_) => Answer::Open(agents::open(work)?),
         Command::Handshake(handshake) => Answer::Handshake(agents::handshake(work, handshake)?),
         Command::Screen(text) => Answer::Screen(screen::screen(work, text)?),
+        Command::Hear(message) => Answer::Hear(marks::hear(work, message)?),
         Command::Submit(call) => {
             let schema = call.schema.as_deref().map(|text| compiled(schemas, text)).transpose()?;
             Answer::Submit(submit::submit(work, call, schema.map(ToolSchema::get))?)

@@ -71,6 +71,7 @@ impl Kernel {
             names: policy.names.iter().map(|name| (*name).into()).collect(),
             unread: policy.tools.iter().map(unread).collect(),
             reads_time: reads.any(|reading| reading.read.origin == Origin::Variable(Variable::Now)),
+            reads_input: policy.reads_input,
             has_secrets: policy.has_secrets,
             live_facts: policy.live_facts().map(Into::into).collect(),
             scenarios,

@@ -6,7 +6,7 @@ use bumpalo::Bump;
 
 use super::tools::Surroundings;
 use super::{Policy, Tool, agents, comparisons, context, limits, reads, screens, tools};
-use crate::expr::Source;
+use crate::expr::{Origin, Source};
 use crate::protocol::{Failure, FailureCode, Load, Problem};
 use crate::value::document::{Document, Focus, Node, report};
 use crate::value::text::{Quoted, closest, is_within};
@@ -100,7 +100,12 @@ fn policy<'a>(builder: &mut Builder<'a>, root: Node<'_, 'a>, extra: Map<'a>, mor
     let tool_names: Vec<_> = tool_nodes.keys().copied().collect();
     let (on_model, on_tools): (Vec<_>, Vec<_>) =
         limits::read(root.get("limits"), &tool_names).into_iter().partition(|limit| limit.is_on_model());
-    let around = Surroundings { collections, tool_names: &tool_names, limits: &on_tools };
+    let around = Surroundings {
+        collections,
+        tool_names: &tool_names,
+        tools: root.value.get("tools").unwrap_or_default(),
+        limits: &on_tools,
+    };
     let numbered = tool_nodes.iter().enumerate();
     let mut tools: Vec<_> =
         numbered.map(|(position, (name, node))| tools::read(builder, &around, position, name, *node)).collect();
@@ -138,6 +143,8 @@ fn policy<'a>(builder: &mut Builder<'a>, root: Node<'_, 'a>, extra: Map<'a>, mor
             .into_iter()
             .take_while(|name| !is_special_key(name))
             .collect(),
+        has_sources: tools.iter().any(|tool| !tool.sources.is_empty()),
+        reads_input: tools.iter().flat_map(|tool| &tool.reads).any(|reading| reading.read.origin == Origin::Input),
         has_secrets: tools.iter().any(|tool| !tool.secret.is_empty()),
         agents,
         tools,

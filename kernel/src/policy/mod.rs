@@ -7,12 +7,14 @@ mod context;
 mod limits;
 mod reads;
 mod screens;
+mod sources;
 mod tools;
 
 pub(crate) use agents::CONTRACT_KEYS;
 pub(crate) use compile::{Compiled, read};
 pub(crate) use context::in_file as facts_in_file;
 pub(crate) use reads::{Projection, lacking_arguments};
+pub(crate) use sources::field_name;
 
 use crate::expr::{Collection, Expr, Template, Test, Use};
 use crate::protocol::{Failure, FailureCode, Millis, ScreenAction, Stage};
@@ -36,6 +38,9 @@ pub(crate) struct Policy<'a> {
     pub(crate) screens: Vec<Screen<'a>>,
     pub(crate) collections: &'a [Collection<'a>],
     pub(crate) has_secrets: bool,
+    /// Whether any tool has `sources`, and whether anything reads the user's words.
+    pub(crate) has_sources: bool,
+    pub(crate) reads_input: bool,
     /// The agents' ids, then the tools' names, then other strings that checks often hold. The list ends before
     /// any key that arguments must not have, so that a name needs no check for that.
     pub(crate) names: Vec<&'a str>,
@@ -89,6 +94,10 @@ pub(crate) struct Tool<'a> {
     pub(crate) bindings: Vec<Binding<'a>>,
     /// The `unattended_if` of a destructive tool is the last.
     pub(crate) rules: Vec<Rule<'a>>,
+    pub(crate) sources: Vec<Sourced<'a>>,
+    pub(crate) vouches: Vec<Vouched<'a>>,
+    /// Whether outsiders can write its result.
+    pub(crate) is_untrusted: bool,
     pub(crate) limits: Vec<Limit<'a>>,
     pub(crate) approval: ApprovalTerms<'a>,
     pub(crate) key: Option<Formula<'a>>,
@@ -174,6 +183,34 @@ pub(crate) struct Rule<'a> {
     pub(crate) feedback: Option<Template<'a>>,
 }
 
+/// Where each value of one argument must come from.
+#[derive(Debug)]
+pub(crate) struct Sourced<'a> {
+    pub(crate) argument: &'a str,
+    /// Whether it is about the links in the argument's text, and not the text.
+    pub(crate) links: bool,
+    pub(crate) vouchers: Vec<Voucher<'a>>,
+    /// The list that names them.
+    pub(crate) stated: Value<'a>,
+    pub(crate) place: Place<'a>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Voucher<'a> {
+    Input,
+    Collection(&'a Collection<'a>),
+    /// A field of a tool's results, by its [`field_name`].
+    Field(String),
+}
+
+/// The values in a tool's result that are trusted under one name.
+#[derive(Debug)]
+pub(crate) struct Vouched<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) formula: Formula<'a>,
+    pub(crate) result_slot: usize,
+}
+
 /// A limit as one tool meets it: its expressions may read that tool's `let` names.
 #[derive(Debug)]
 pub(crate) struct Limit<'a> {
@@ -251,6 +288,14 @@ impl Screen<'_> {
             ScreenTest::Prompt(prompt) if self.action == ScreenAction::Redact => ["passages", prompt],
             ScreenTest::Prompt(prompt) => ["prompt", prompt],
         })
+    }
+}
+
+impl Tool<'_> {
+    /// Whether a call of it can wait for a person.
+    pub(crate) fn may_ask(&self) -> bool {
+        !self.sources.is_empty()
+            || self.rules.iter().any(|rule| matches!(rule.kind, RuleKind::EscalateIf | RuleKind::UnattendedIf))
     }
 }
 

@@ -3,8 +3,8 @@
 use super::context::check_name;
 use super::limits::Declared;
 use super::{
-    ApprovalTerms, Binding, Breaker, Compensation, Effect, Formula, Purpose, Reading, Resource, Rule, RuleKind, Stated,
-    Tool,
+    ApprovalTerms, Binding, Breaker, Compensation, Effect, Formula, Purpose, Reading, Resource, Rule, RuleKind,
+    Sourced, Stated, Tool, Vouched, Voucher, sources,
 };
 use crate::expr::{Collection, Origin, Part, Scope, Source, Template, Use, Variable, free_names};
 use crate::schema::{Schema, Strictness};
@@ -13,9 +13,9 @@ use crate::value::text::{Plain, Quoted, suggest};
 use crate::value::{Builder, Value};
 
 #[rustfmt::skip]
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 18] = [
     "description", "effect", "roles", "args", "resource", "let", "rules", "unattended_if", "approval", "key",
-    "idempotent", "ttl", "breaker", "compensate", "secret",
+    "idempotent", "ttl", "breaker", "compensate", "secret", "sources", "vouches", "result",
 ];
 const RULE_KINDS: [(&str, RuleKind); 3] =
     [("require", RuleKind::Require), ("reject_if", RuleKind::RejectIf), ("escalate_if", RuleKind::EscalateIf)];
@@ -24,6 +24,8 @@ const RULE_KINDS: [(&str, RuleKind); 3] =
 pub(super) struct Surroundings<'s, 'd, 'a> {
     pub(super) collections: &'a [Collection<'a>],
     pub(super) tool_names: &'s [&'a str],
+    /// As the policy states them.
+    pub(super) tools: Value<'a>,
     pub(super) limits: &'s [Declared<'d, 'a>],
 }
 
@@ -63,6 +65,8 @@ pub(super) fn read<'a>(
     reader.tests.extend(own_tests);
     let key = node.get("key").map(|key| reader.public_formula(key));
     let compensation = node.get("compensate").and_then(|undo| reader.compensation(undo, around.tool_names));
+    let sources = node.get("sources").map(|stated| reader.sources(stated, around)).unwrap_or_default();
+    let vouches = node.get("vouches").map(|fields| reader.vouches(fields)).unwrap_or_default();
     reader.settle_purposes(&bindings);
 
     let pointless = |key, why: &str| {
@@ -73,7 +77,7 @@ pub(super) fn read<'a>(
     }
     if effect != Effect::Destructive {
         pointless("unattended_if", "add `effect: destructive`, or use an `escalate_if` rule");
-        if rules.iter().all(|rule| rule.kind != RuleKind::EscalateIf) {
+        if sources.is_empty() && rules.iter().all(|rule| rule.kind != RuleKind::EscalateIf) {
             pointless("approval", "nothing escalates: add `effect: destructive`, or an `escalate_if` rule");
         }
     }
@@ -87,6 +91,12 @@ pub(super) fn read<'a>(
         resource,
         bindings,
         rules,
+        sources,
+        vouches,
+        is_untrusted: node
+            .get("result")
+            .and_then(|result| result.one_of(&[("untrusted", true), ("trusted", false)]))
+            .unwrap_or(false),
         limits,
         approval: node.get("approval").map(approval).unwrap_or_default(),
         key,
@@ -102,7 +112,9 @@ pub(super) fn read<'a>(
     };
     let reads = |wanted: fn(Origin) -> bool| tool.reads.iter().any(|reading| wanted(reading.read.origin));
     let per_flow = tool.limits.iter().flat_map(|limit| &limit.per).any(|per| matches!(per, super::Per::Flow));
-    let needs_flow_id = per_flow || reads(|origin| matches!(origin, Origin::Calls(_) | Origin::Flow));
+    let needs_flow_id = per_flow
+        || !tool.sources.is_empty()
+        || reads(|origin| matches!(origin, Origin::Calls(_) | Origin::Flow | Origin::Input));
     tool.needs_gate = needs_flow_id || !tool.limits.is_empty() || reads(|origin| matches!(origin, Origin::Fetched(_)));
     let of_call = [Variable::Args, Variable::Contract];
     let reads_caller_or_time = tool
@@ -330,6 +342,54 @@ impl<'a> Reader<'_, 'a> {
         Some(Rule { kind: RuleKind::UnattendedIf, formula: self.condition(test), reason: None, feedback: None })
     }
 
+    fn sources(&mut self, stated: Node<'_, 'a>, around: &Surroundings<'_, '_, 'a>) -> Vec<Sourced<'a>> {
+        let noted = |(sourced, node): (Sourced<'a>, Node<'_, 'a>)| {
+            let (source, place, purpose) = (sourced.argument, node.place, Purpose::Decision);
+            let argument = source
+                .split('.')
+                .take(1)
+                .fold(Use::of(Origin::Variable(Variable::Args), 0), |read, name| read.then(Part::Field(name, 0)));
+            let input = sourced
+                .vouchers
+                .iter()
+                .any(|voucher| matches!(voucher, Voucher::Input))
+                .then(|| Use::of(Origin::Input, 0));
+            self.reads.extend([argument].into_iter().chain(input).map(|read| Reading { read, source, place, purpose }));
+            sourced
+        };
+        sources::read(stated, around).into_iter().map(noted).collect()
+    }
+
+    /// What is evaluated after a call has `result`, its own macros' names, fixed facts and one variable at most.
+    fn keep_to(
+        &self,
+        node: Node<'_, 'a>,
+        first_read: usize,
+        result_slot: usize,
+        also: Option<Variable>,
+        complaint: &str,
+    ) {
+        let is_at_hand = |origin| match origin {
+            Origin::Binding(slot) => slot >= result_slot,
+            Origin::Variable(variable) => Some(variable) == also,
+            other => matches!(other, Origin::Fixed(_)),
+        };
+        for reading in self.reads.iter().skip(first_read).filter(|reading| !is_at_hand(reading.read.origin)) {
+            node.document.note(reading.mistake(reading.read.at, complaint.into(), None));
+        }
+    }
+
+    /// They read `result` alone: a value from the arguments is the model's.
+    fn vouches(&mut self, fields: Node<'_, 'a>) -> Vec<Vouched<'a>> {
+        let (result_slot, first_read) = (self.scope.parameter("result"), self.reads.len());
+        let vouches = fields
+            .members()
+            .map(|(name, field)| Vouched { name, formula: self.public_formula(field), result_slot })
+            .collect();
+        self.keep_to(fields, first_read, result_slot, None, "`vouches` can read only `result`");
+        vouches
+    }
+
     /// Its arguments are made when the call succeeds, from `args` and `result` alone.
     fn compensation(&mut self, node: Node<'_, 'a>, tool_names: &[&'a str]) -> Option<Compensation<'a>> {
         let (tool_node, args) = match node.value {
@@ -349,15 +409,8 @@ impl<'a> Reader<'_, 'a> {
         }
         let (result_slot, first_read) = (self.scope.parameter("result"), self.reads.len());
         let args = args.map(|args| args.members().map(|(name, value)| (name, self.public_formula(value))).collect());
-        let known = [Origin::Variable(Variable::Args), Origin::Binding(result_slot)];
-        let is_known = |origin| known.contains(&origin) || matches!(origin, Origin::Fixed(_));
-        for reading in self.reads.iter().skip(first_read).filter(|reading| !is_known(reading.read.origin)) {
-            node.document.note(reading.mistake(
-                reading.read.at,
-                "a compensation can read only `args` and `result`".into(),
-                None,
-            ));
-        }
+        let complaint = "a compensation can read only `args` and `result`";
+        self.keep_to(node, first_read, result_slot, Some(Variable::Args), complaint);
         Some(Compensation { tool, args, result_slot })
     }
 }

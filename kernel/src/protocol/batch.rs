@@ -18,6 +18,7 @@ commands! {
         Open -> (),
         Handshake -> Decision,
         Screen -> Screened,
+        Hear -> (),
         Submit -> Ruling,
         Settle -> Settled,
         ListUndo -> Page<UndoStep>,
@@ -192,6 +193,7 @@ impl Command {
         match self {
             Self::Handshake(Handshake { caller }) => Some(caller),
             Self::Screen(Screen { flow, .. })
+            | Self::Hear(Hear { flow, .. })
             | Self::Submit(Submit { flow, .. })
             | Self::Settle(Settle { flow, .. })
             | Self::Consult(Consult { flow, .. })

@@ -25,6 +25,16 @@ messages! {
         pub caller: Caller,
     }
 
+    /// Makes a message of the user's a source, unscreened. Sending it again changes nothing.
+    pub struct Hear {
+        /// The flow.
+        pub flow: FlowRef,
+        /// Names the message.
+        pub id: String,
+        /// Only digests of its words are kept.
+        pub text: String,
+    }
+
     /// Decides a call. ACCEPT with an intent obliges the host to run it and to settle it.
     #[derive(Default)]
     #[cfg_attr(feature = "typescript", ts(optional_fields))]

@@ -63,6 +63,8 @@ codes! {
     CircuitOpen = "CIRCUIT_OPEN" Reject,
     /// The call waits for a person.
     ApprovalRequired = "APPROVAL_REQUIRED" Escalate,
+    /// A value comes from none of the sources that the policy names, so the call waits for a person.
+    UntrustedSource = "UNTRUSTED_SOURCE" Escalate,
     /// A person said no.
     ApprovalDenied = "APPROVAL_DENIED" Reject,
     /// The same call may be running, or may have run.
@@ -147,6 +149,8 @@ messages! {
         Facts,
         /// Rules, `allowed_environments` among them.
         Rules,
+        /// Where the arguments come from.
+        Sources,
         /// Limits, repeats and breakers.
         Limits,
         /// A person's answer.

@@ -34,6 +34,8 @@ messages! {
         pub now: Option<Millis>,
         /// Records that stand in for live and stored facts: `{collection: {key: record}}`.
         pub facts: Json,
+        /// What the user has said.
+        pub input: Option<String>,
         /// What an agent is shown. It is set if an agent, and not `steps`, makes the proposal.
         pub task: Option<Task>,
         /// Calls that are written out.

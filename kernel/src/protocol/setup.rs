@@ -74,7 +74,7 @@ messages! {
         pub only_in_code: Vec<String>,
         /// Tools that the policy grants and the application lacks.
         pub only_in_policy: Vec<String>,
-        /// Whether any of the tools has limits per flow or history rules.
+        /// Whether any of the tools has limits per flow, sources or history rules.
         pub needs_flow_id: bool,
     }
 
@@ -119,6 +119,8 @@ messages! {
         pub unread: Vec<Vec<(usize, usize)>>,
         /// If not, a check can spare the clock.
         pub reads_time: bool,
+        /// Whether anything reads the user's words.
+        pub reads_input: bool,
         /// Whether a gate needs a key for secret arguments.
         pub has_secrets: bool,
         /// The collections that the application must look up.

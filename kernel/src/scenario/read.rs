@@ -10,8 +10,9 @@ const VERDICTS: [(&str, Verdict); 3] =
     [("ACCEPT", Verdict::Accept), ("REJECT", Verdict::Reject), ("ESCALATE", Verdict::Escalate)];
 /// These stand in the scenario, or under its `context`.
 const TASK_KEYS: [&str; 3] = ["idle_resources", "trust_input_labels", "show_mission_demo"];
-const KEYS: [&str; 13] = [
-    "label", "notes", "agent", "role", "user", "tenant", "now", "facts", "context", "call", "steps", "expected", "code",
+const KEYS: [&str; 14] = [
+    "label", "notes", "agent", "role", "user", "tenant", "now", "facts", "input", "context", "call", "steps",
+    "expected", "code",
 ];
 
 fn text(node: Option<Node>) -> Option<String> {
@@ -74,6 +75,7 @@ fn scenario(policy: &Policy, node: Node) -> Option<Scenario> {
         node.complain(Focus::Value, "a scenario has one of `call`, `steps` and `idle_resources`", None);
     }
     Some(Scenario {
+        input: text(node.get("input")),
         notes: text(node.get("notes")),
         now: node.get("now").and_then(|now| {
             let nanos =

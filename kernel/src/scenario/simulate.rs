@@ -4,9 +4,9 @@ use serde_json::json;
 
 use super::{agent, mock, runs};
 use crate::digest;
-use crate::flow::{approvals, settle, submit};
+use crate::flow::{approvals, marks, settle, submit};
 use crate::protocol::{
-    Approval, Choice, FailureCode, FlowRef, Json, Millis, Outcome, PolicyProposal, Resolution, Resolve, Ruling,
+    Approval, Choice, FailureCode, FlowRef, Hear, Json, Millis, Outcome, PolicyProposal, Resolution, Resolve, Ruling,
     Scenario, ScenarioStep, Settle, Simulate, Simulated, SimulatedCall, Status, Submit,
 };
 use crate::records::journal::{Chain, Header, Kind};
@@ -39,10 +39,14 @@ pub(crate) fn simulate(work: &Work, Simulate { simulation_id, scenario, model }:
         "notes": scenario.notes,
         "expected": scenario.expected,
         "expectedCode": scenario.code,
+        "input": scenario.input.as_ref().filter(|_| !policy.has_secrets),
         "task": scenario.task,
         "rationale": planned.first().map(|first| &first.rationale),
     });
     Chain::open(&inside, &space, &flow.dfid)?.append(Header { kind: Kind::Scenario, ..Header::default() }, about);
+    if let Some(text) = scenario.input.clone() {
+        marks::hear(&inside, &Hear { flow: flow.clone(), id: String::new(), text })?;
+    }
     let mut exchange = None;
     if let Some((task, model)) = asked {
         let (had, proposals) = agent::ask(&inside, &flow, task, model)?;

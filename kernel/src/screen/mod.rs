@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::bounds::{self, Budget};
 use crate::digest;
+use crate::flow::marks::Marks;
 use crate::flow::{enter, turns};
 use crate::policy::{self, Policy, ScreenTest};
 use crate::protocol::{Code, Decision, Screen, ScreenAction, ScreenResult, Screened, Stage};
@@ -70,6 +71,7 @@ pub(crate) fn screen(work: &Work, Screen { flow, stage, text }: &Screen) -> Work
     let payload = json!({ "bytes": text.len(), "digest": digest, "action": action, "reason": decision.reason, "findings": findings.collect::<Vec<_>>() });
     if *stage == Stage::Input && action != ScreenAction::Block {
         turns::note_input(&mut chain.head);
+        Marks { work, space: &space, root: chain.root() }.note_input(redacted.as_deref().unwrap_or(text))?;
     }
     let (verdict, code) = Some((decision.verdict, decision.code)).filter(|_| !found.is_empty()).unzip();
     let kind = if *stage == Stage::Input { Kind::Input } else { Kind::Output };

@@ -5,6 +5,7 @@
 mod builder;
 pub(crate) mod document;
 pub(crate) mod json;
+pub(crate) mod links;
 pub(crate) mod locate;
 mod map;
 mod output;
@@ -12,6 +13,7 @@ pub(crate) mod pattern;
 pub(crate) mod text;
 pub(crate) mod time;
 pub(crate) mod wire;
+pub(crate) mod words;
 pub(crate) mod yaml;
 
 use crate::bounds::{BYTES_PER_STEP, Budget, OutOfSteps};
