@@ -1,13 +1,16 @@
 //! The `dimgate` command.
 
+mod calls;
 mod commands;
 mod http;
+mod keys;
 mod llm;
 mod mistakes;
 mod output;
 mod policy_file;
 mod redteam;
 mod report;
+mod serve;
 mod store;
 mod time;
 mod trial;

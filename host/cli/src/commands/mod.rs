@@ -9,9 +9,11 @@ mod decide;
 mod diff;
 mod facts;
 mod redteam;
+mod keys;
 mod registry;
 mod report;
 mod run;
+mod serve;
 
 use crate::output::Output;
 use crate::store::StoreOption;
@@ -42,6 +44,10 @@ pub(crate) enum Command {
     DeadLetters(OnStore<dead_letters::Action>),
     /// Keep records of the Context Store in the store
     Facts(OnStore<facts::Action>),
+    /// Serve the HTTP API and the approvals page
+    Serve(serve::Serve),
+    /// Make, list and revoke the server's API keys
+    Keys(OnStore<keys::Action>),
 }
 
 /// An operator's command: one action on a store that exists.
@@ -68,6 +74,8 @@ impl Command {
             Self::Audit(OnStore { action, store }) => action.execute(&store.existing()?.open()?, out),
             Self::DeadLetters(OnStore { action, store }) => action.execute(&store.existing()?.open()?, out),
             Self::Facts(OnStore { action, store }) => action.execute(store.existing()?, out),
+            Self::Serve(command) => command.execute(out),
+            Self::Keys(OnStore { action, store }) => action.execute(&store, out),
         }
     }
 }

@@ -3,13 +3,11 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
-use dimgate::protocol::{FlowRef, JsonText, Millis, Outcome, Ruling, Settle, Status};
-use dimgate::{Args, Call, Code, Decision, FailureCode, Gate, Intent, Policy, Proposal};
-use serde::Serialize;
-use serde_json::Value;
+use dimgate::protocol::Millis;
+use dimgate::{Code, Decision, FailureCode, Gate, Policy, Proposal};
 
 use super::BadLine;
-use super::request::{Report, Request};
+use crate::calls::{self, Answer, Request, needed};
 use crate::store;
 
 pub(super) struct Decider {
@@ -18,34 +16,6 @@ pub(super) struct Decider {
     /// The `now` of the line in hand, which the gate takes for its clock.
     now: Arc<Mutex<Option<Millis>>>,
     explain: bool,
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-pub(super) enum Answer {
-    Checked(Decision),
-    Ruled(Box<Ruled>),
-    Settled { settled: bool, late: bool },
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Ruled {
-    #[serde(flatten)]
-    decision: Decision,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    intent: Option<Intent>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    args: Option<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    approval_id: Option<String>,
-    replayed: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<Status>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    result: Option<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
 }
 
 impl Decider {
@@ -66,23 +36,7 @@ impl Decider {
     pub(super) fn answer(&self, request: &Request) -> Result<Answer, BadLine> {
         let Some(gate) = &self.gate else { return self.check(request).map(Answer::Checked) };
         *self.now.lock().unwrap_or_else(PoisonError::into_inner) = request.now;
-        // Ids that we made up would let a repeat run twice, and give each call fresh per-flow limits.
-        let (dfid, call_id) = (needed("dfid", &request.dfid)?, needed("callId", &request.call_id)?);
-        let ancestors = request.parent.clone().map(|parent| vec![parent]);
-        let flow = FlowRef { caller: request.caller(), dfid: dfid.into(), ancestors };
-        if let Some(Report { status, result, error, attempt }) = &request.settle {
-            let outcome = Outcome { result: result.map(Into::into), error: error.clone(), ..Outcome::new(*status) };
-            let args = request.args.map(Into::into);
-            let late = gate.settle(Settle { flow, call_id: call_id.into(), attempt: *attempt, outcome, args })?.late;
-            return Ok(Answer::Settled { settled: !late, late });
-        }
-        let call = Call {
-            confidence: request.confidence,
-            turn: request.turn.as_deref(),
-            trace: self.explain,
-            ..Call::new(call_id, needed("tool", &request.tool)?, args_of(request))
-        };
-        Ok(Answer::Ruled(Box::new(gate.flow_from(flow).submit(&call)?.try_into()?)))
+        Ok(calls::answer(gate, request, self.explain)?)
     }
 
     fn check(&self, request: &Request) -> Result<Decision, BadLine> {
@@ -92,7 +46,7 @@ impl Decider {
         let proposal = Proposal {
             agent: &request.agent,
             tool: needed("tool", &request.tool)?,
-            args: args_of(request),
+            args: request.args(),
             roles: &request.roles.iter().map(String::as_str).collect::<Vec<_>>(),
             user: request.user.as_ref(),
             tenant: request.tenant.as_deref(),
@@ -101,37 +55,6 @@ impl Decider {
             now: request.now,
         };
         Ok(if self.explain { self.policy.trace(&proposal) } else { self.policy.check(&proposal).into() })
-    }
-}
-
-fn needed<'a>(key: &str, value: &'a Option<String>) -> Result<&'a str, BadLine> {
-    value.as_deref().ok_or_else(|| BadLine::invalid(format!("missing field `{key}`")))
-}
-
-fn args_of<'a>(request: &Request<'a>) -> Args<'a> {
-    Args::Text(request.args.unwrap_or("{}"))
-}
-
-impl TryFrom<Ruling> for Ruled {
-    type Error = BadLine;
-
-    fn try_from(Ruling { decision, intent, args, replay, approval, .. }: Ruling) -> Result<Self, BadLine> {
-        let parsed = |text: &JsonText| serde_json::from_str(text);
-        // Without its changed arguments, the tool would run with others than were checked.
-        let args = args.as_ref().map(parsed).transpose().map_err(|error| BadLine {
-            code: Code::KernelFault,
-            cause: format!("the changed arguments cannot be read: {error}"),
-        })?;
-        Ok(Self {
-            decision,
-            intent,
-            args,
-            approval_id: approval.map(|approval| approval.id),
-            replayed: replay.is_some(),
-            status: replay.as_ref().map(|outcome| outcome.status),
-            result: replay.as_ref().and_then(|outcome| parsed(outcome.result.as_ref()?).ok()),
-            error: replay.and_then(|outcome| outcome.error),
-        })
     }
 }
 

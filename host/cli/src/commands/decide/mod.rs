@@ -2,7 +2,6 @@
 
 mod decider;
 mod lines;
-mod request;
 
 use std::io;
 
@@ -12,8 +11,8 @@ use serde::Serialize;
 
 use self::decider::Decider;
 use self::lines::Lines;
-use self::request::Request;
 use super::Exit;
+use crate::calls::Request;
 use crate::output::{Output, counted};
 use crate::policy_file::PolicyFile;
 use crate::store::StoreOption;
@@ -52,7 +51,7 @@ impl Decide {
         while let Some((number, line)) = lines.next().context("cannot read standard input")? {
             let answer = match line {
                 Ok("") => None,
-                line => Some(line.and_then(Request::parse).and_then(|request| decider.answer(&request))),
+                line => Some(line.and_then(|line| decider.answer(&Request::parse(line)?))),
             };
             match answer {
                 None => {}

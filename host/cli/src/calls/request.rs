@@ -1,59 +1,60 @@
-//! What a line of input may say. It has no key for facts, so none can come from it.
+//! What a line of input or the body of a request may say. It has no key for facts, so none can come from it.
 
+use dimgate::Args;
 use dimgate::protocol::{Caller, Millis, Status};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::BadLine;
+use super::invalid;
 use crate::time;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub(super) struct Request<'a> {
-    pub(super) agent: String,
-    pub(super) tool: Option<String>,
+pub(crate) struct Request<'a> {
+    pub(crate) agent: String,
+    pub(crate) tool: Option<String>,
     #[serde(borrow, default, deserialize_with = "raw")]
-    pub(super) args: Option<&'a str>,
+    pub(crate) args: Option<&'a str>,
     #[serde(rename = "role", default, deserialize_with = "roles")]
-    pub(super) roles: Vec<String>,
-    pub(super) user: Option<Value>,
-    pub(super) tenant: Option<String>,
-    pub(super) version: Option<String>,
-    pub(super) confidence: Option<f64>,
+    pub(crate) roles: Vec<String>,
+    pub(crate) user: Option<Value>,
+    pub(crate) tenant: Option<String>,
+    pub(crate) version: Option<String>,
+    pub(crate) confidence: Option<f64>,
     #[serde(default, deserialize_with = "moment")]
-    pub(super) now: Option<Millis>,
-    pub(super) dfid: Option<String>,
-    pub(super) call_id: Option<String>,
-    pub(super) parent: Option<String>,
-    pub(super) turn: Option<String>,
+    pub(crate) now: Option<Millis>,
+    pub(crate) dfid: Option<String>,
+    pub(crate) call_id: Option<String>,
+    pub(crate) parent: Option<String>,
+    pub(crate) turn: Option<String>,
     #[serde(borrow)]
-    pub(super) settle: Option<Report<'a>>,
+    pub(crate) settle: Option<Report<'a>>,
 }
 
 /// What became of a call that was accepted.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with a `status`")]
-pub(super) struct Report<'a> {
-    pub(super) status: Status,
+pub(crate) struct Report<'a> {
+    pub(crate) status: Status,
     #[serde(borrow, default, deserialize_with = "raw")]
-    pub(super) result: Option<&'a str>,
-    pub(super) error: Option<String>,
-    pub(super) attempt: Option<u32>,
+    pub(crate) result: Option<&'a str>,
+    pub(crate) error: Option<String>,
+    pub(crate) attempt: Option<u32>,
 }
 
 impl<'a> Request<'a> {
-    pub(super) fn parse(line: &'a str) -> Result<Self, BadLine> {
+    pub(crate) fn parse(line: &'a str) -> Result<Self, dimgate::Error> {
         // Serde would also fill a struct from a list.
         if !line.trim_ascii_start().starts_with('{') {
-            return Err(BadLine::invalid("expected one JSON object on each line"));
+            return Err(invalid("expected one JSON object on each line"));
         }
         serde_json::from_str(line)
-            .map_err(|error| BadLine::invalid(error.to_string().replace(" at line 1 column ", " at column ")))
+            .map_err(|error| invalid(error.to_string().replace(" at line 1 column ", " at column ")))
     }
 
-    pub(super) fn caller(&self) -> Caller {
+    pub(crate) fn caller(&self) -> Caller {
         Caller {
             agent: self.agent.clone(),
             roles: self.roles.clone(),
@@ -63,8 +64,12 @@ impl<'a> Request<'a> {
         }
     }
 
+    pub(crate) fn args(&self) -> Args<'a> {
+        Args::Text(self.args.unwrap_or("{}"))
+    }
+
     /// The first key that means nothing without a store.
-    pub(super) fn stateful_key(&self) -> Option<&'static str> {
+    pub(crate) fn stateful_key(&self) -> Option<&'static str> {
         let ids = [("dfid", &self.dfid), ("callId", &self.call_id), ("parent", &self.parent), ("turn", &self.turn)];
         let id = ids.into_iter().find_map(|(key, id)| id.as_ref().map(|_| key));
         self.settle.as_ref().map(|_| "settle").or(id)
@@ -76,7 +81,7 @@ fn raw<'de, D: Deserializer<'de>>(input: D) -> Result<Option<&'de str>, D::Error
     <&RawValue>::deserialize(input).map(|raw| Some(raw.get()))
 }
 
-fn roles<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+pub(crate) fn roles<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
     match Value::deserialize(input)? {
         Value::Null => Ok(Vec::new()),
         Value::String(role) => Ok(vec![role]),
