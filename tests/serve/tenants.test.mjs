@@ -1,0 +1,84 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { startServer } from "./server.mjs";
+import { CHECK, CUSTOM, call, cards, codeOf, look, REGISTRY, shop } from "./shop.mjs";
+
+test("tenant A can see and change nothing of tenant B by any route", async (t) => {
+  const server = await startServer(t);
+  server.push(shop);
+  const [a, b] = ["a", "beta"].map((tenant) =>
+    server.as(server.key(tenant, "admin", "approver", "--role=lead")),
+  );
+  await b("POST", REGISTRY, { agent_id: "hidden", description: "PRIVATE", tool_roles: { spy: ["boss"] } });
+  const { policy_id } = (await b("POST", CUSTOM, { ...cards, name: "PRIVATE" })).body.policy;
+  const [paid, running, waiting] = [
+    call("pay", { amount: 90 }),
+    call("pay", { amount: 10 }),
+    call("wipe", { what: "PRIVATE" }),
+  ];
+  await b("POST", "/v1/decide", paid);
+  await b("POST", "/v1/settle", { ...paid, settle: { status: "succeeded", result: "PRIVATE" } });
+  await b("POST", "/v1/decide", running);
+  const { approvalId } = (await b("POST", "/v1/decide", waiting)).body;
+  const stateOfB = () =>
+    Promise.all([
+      server.command("audit", "export", "--tenant=beta"),
+      ...[REGISTRY, CUSTOM, "/v1/approvals"].map((path) => b("GET", path)),
+    ]);
+  const before = await stateOfB();
+
+  const tried = new Set();
+  async function asA(method, route, id, body, status = 200) {
+    const path = `${route.replace("{id}", encodeURIComponent(id))}?tenant=beta&tenant_id=beta`;
+    const answer = await a(method, path, body, { "X-Tenant-Id": "beta", "X-Agent-Key": "hidden" });
+    tried.add(`${method} ${route}`);
+    assert.equal(answer.status, status, `${method} ${route}: ${JSON.stringify(answer.body)}`);
+    assert.doesNotMatch(JSON.stringify(answer.body), /PRIVATE|beta|spy/);
+    return answer;
+  }
+  for (const route of [REGISTRY, CUSTOM, "/v1/approvals"]) await asA("GET", route);
+  for (const [route, id] of [
+    [REGISTRY, "hidden"],
+    [CUSTOM, policy_id],
+  ]) {
+    await asA("GET", `${route}/{id}`, id, undefined, 404);
+    for (const method of ["PUT", "DELETE"]) await asA(method, `${route}/{id}`, id, {}, 404);
+  }
+  for (const verb of ["enable", "disable"]) await asA("POST", `${CUSTOM}/{id}/${verb}`, policy_id, {}, 404);
+  await asA("POST", `${CUSTOM}/validate`, "", { pattern: "x", tenant_id: "beta" });
+  const missing = await asA("GET", "/v1/approvals/{id}", "ap_0@beta", undefined, 404);
+  assert.deepEqual(await asA("GET", "/v1/approvals/{id}", approvalId, undefined, 404), missing);
+  assert.deepEqual(await asA("POST", "/v1/approvals/{id}", approvalId, { type: "approve" }, 404), missing);
+  for (const stage of ["input", "output"])
+    assert.equal(
+      (await asA("POST", `/guardrails/${stage}`, "", { message: "1".repeat(16), tenant: "beta" })).body.safe,
+      true,
+    );
+  assert.equal(codeOf(await asA("POST", CHECK, "", { tool_name: "look", tenant: "beta" })), "UNKNOWN_AGENT");
+  assert.equal(codeOf(await asA("POST", CHECK, "", { tool_name: "look" })), "UNKNOWN_AGENT");
+
+  const settle = { status: "notRun" };
+  await asA("POST", "/v1/settle", "", { ...running, settle }, 404);
+  await asA("POST", "/v1/settle", "", { ...running, settle, tenant: "beta" }, 422);
+  await asA("POST", "/v1/decide", "", { ...paid, tenant: "beta" }, 422);
+  // B has run this very call, and has spent all of its budget.
+  const { body } = await asA("POST", "/v1/decide", "", paid);
+  assert.deepEqual([body.code, body.replayed], ["OK", false]);
+
+  await asA("POST", REGISTRY, "", { agent_id: "hidden", tenant_id: "beta" }, 422);
+  await asA("POST", REGISTRY, "", { agent_id: "hidden" });
+  await asA("POST", CUSTOM, "", { ...cards, pattern: "hello" });
+  await asA("PUT", `${REGISTRY}/{id}`, "clerk", { status: "disabled" });
+  await asA("DELETE", `${REGISTRY}/{id}`, "other");
+  for (const route of ["/health", "/metrics", "/openapi.json", "/", "/page.js", "/page.css"])
+    await asA("GET", route);
+
+  assert.deepEqual(await stateOfB(), before);
+  assert.equal(codeOf(await b("POST", CHECK, look)), "OK");
+  assert.equal((await b("POST", "/guardrails/input", { message: "hello" })).body.safe, true);
+  const { paths } = (await a("GET", "/openapi.json")).body;
+  const all = Object.entries(paths).flatMap(([path, methods]) =>
+    Object.keys(methods).map((method) => `${method.toUpperCase()} ${path}`),
+  );
+  assert.deepEqual(tried, new Set(all));
+});
