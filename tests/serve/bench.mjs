@@ -7,7 +7,7 @@ import { startServer } from "./server.mjs";
 import { CHECK, codeOf, shop } from "./shop.mjs";
 
 const [ROUNDS, SECONDS] = [5, 2];
-const connections = process.argv.length > 2 ? process.argv.slice(2) : ["64"];
+const connections = process.argv.length > 2 ? process.argv.slice(2) : ["1", "8", "32", "64", "256"];
 
 execFileSync("cargo", ["build", "--locked", "--quiet", "--release"], { cwd: fromRoot(""), stdio: "inherit" });
 const ends = [];

@@ -5,7 +5,8 @@ import { CHECK, CUSTOM, cards, codeOf, look, REGISTRY, shop } from "./shop.mjs";
 
 test("the quick check answers as the kernel's route does", async (t) => {
   const server = await startServer(t);
-  server.push(shop);
+  const { context_store, ...policy } = shop;
+  server.push(policy, "--context", server.fileOf(context_store));
   const refund = (rest) => ({
     agent_key: "clerk",
     tool_name: "refund",

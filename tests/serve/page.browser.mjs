@@ -99,8 +99,7 @@ test("on a phone, what a model wrote is plain to see, and can be edited or rejec
   await first.waitFor();
   assert.deepEqual(await page.locator("mark").allTextContents(), [
     "\\u202e",
-    "\\u200b",
-    "\\udb40\\udc41",
+    "\\u200b\\udb40\\udc41",
     "\\u001b",
   ]);
   assert.equal(await page.locator("img").count(), 0);

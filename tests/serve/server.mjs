@@ -49,6 +49,7 @@ export async function startServer(t, { args = [], env, store, policy, binary = p
     child,
     exited,
     command,
+    fileOf,
     log: () => log,
     key: (tenant, ...scopes) =>
       command(

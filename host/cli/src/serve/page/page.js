@@ -2,7 +2,7 @@
 
 const REFRESH_MILLIS = 3000;
 /** What cannot be seen, or changes how its neighbours look. */
-const UNSEEN = /((?! )[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])/u;
+const UNSEEN = /([[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]--[ ]]+)/v;
 const MODES = {
   approve: { button: "Approve", done: "Approved. It runs when it is sent again, if it still passes." },
   edit: { button: "Approve as edited", done: "Edited. It runs when it is sent again, if it still passes." },
@@ -24,9 +24,10 @@ function element(tag, ...children) {
 /** The escapes are JSON's, so JSON keeps its meaning. */
 function visible(text) {
   const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return text
-    .split(UNSEEN)
-    .map((part, index) => (index % 2 ? element("mark", part.replace(/./gs, escaped)) : part));
+  const shown = document.createDocumentFragment();
+  for (const [index, part] of text.split(UNSEEN).entries())
+    shown.append(index % 2 ? element("mark", part.replace(/./gs, escaped)) : part);
+  return shown;
 }
 
 async function request(path, body) {
@@ -45,11 +46,11 @@ async function request(path, body) {
 
 function describe(card, approval) {
   const { tool, reasons, args, agent, user, dfid, roles, secondPerson, createdAt, expiresAt } = approval;
-  const lines = JSON.stringify(args, null, 2).split("\n");
-  find("h2", card).replaceChildren(...visible(tool));
-  find(".reasons", card).append(...reasons.map((reason) => element("li", ...visible(reason))));
-  for (const line of lines) find("pre", card).append(element("span", ...visible(line)), "\n");
-  find("textarea", card).value = find("pre", card).textContent;
+  const [lines, pre] = [JSON.stringify(args, null, 2).split("\n"), find("pre", card)];
+  find("h2", card).replaceChildren(visible(tool));
+  find(".reasons", card).append(...reasons.map((reason) => element("li", visible(reason))));
+  for (const line of lines) pre.append(visible(line), "\n");
+  find("textarea", card).value = pre.textContent;
   const needs = [
     roles && `one of the roles ${roles.join(", ")}`,
     secondPerson && "somebody other than the user",
@@ -63,7 +64,7 @@ function describe(card, approval) {
     Expires: new Date(expiresAt).toLocaleString().replace(/\s/g, " "),
   };
   for (const [name, value] of Object.entries(facts))
-    if (value) find("dl", card).append(element("dt", name), element("dd", ...visible(value)));
+    if (value) find("dl", card).append(element("dt", name), element("dd", visible(value)));
 }
 
 function setMode(card, mode) {
@@ -110,7 +111,7 @@ async function send(card, id) {
     refresh();
   } catch (error) {
     fields.disabled = false;
-    find(".problem", card).replaceChildren("Not answered: ", ...visible(error.message));
+    find(".problem", card).replaceChildren("Not answered: ", visible(error.message));
     find("[name=send]", card).focus();
   }
 }
@@ -129,7 +130,7 @@ function show({ tenant, approver, approvals }) {
   signIn.hidden = true;
   find("#who").hidden = false;
   const roles = approver.roles.length > 0 ? ` (${approver.roles.join(", ")})` : "";
-  find("#who span").replaceChildren(...visible(`${approver.name}${roles} at ${tenant}`));
+  find("#who span").replaceChildren(visible(`${approver.name}${roles} at ${tenant}`));
   for (const approval of approvals.filter(({ id }) => !cards.has(id)))
     cards.set(approval.id, find("#list").appendChild(cardOf(approval)));
   const waiting = new Set(approvals.map(({ id }) => id));
@@ -158,9 +159,7 @@ async function refresh() {
   const answer = await request("").catch((error) => error);
   if (turn !== refreshes || !headers) return;
   const failed = answer instanceof Error;
-  find("#problem").replaceChildren(
-    ...(failed ? ["Cannot list approvals: ", ...visible(answer.message)] : []),
-  );
+  find("#problem").replaceChildren(...(failed ? ["Cannot list approvals: ", visible(answer.message)] : []));
   if (!failed) {
     signIn.reset();
     return show(answer);
