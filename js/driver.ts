@@ -63,6 +63,10 @@ export class Driver {
     return now;
   }
 
+  get store(): Store {
+    return this.#options.store;
+  }
+
   /** The collections that the application looks up. */
   get liveFacts(): string[] {
     return [...this.#options.facts.sources.keys()];
