@@ -192,6 +192,11 @@ export const POSTGRES_SETTINGS = [
 ] as const;
 
 /**
+ * A session's capability, narrowest first.
+ */
+export type ActiveMode = "ReadOnly" | "WorkspaceWrite" | "DangerFullAccess";
+
+/**
  * How to try a model again.
  */
 export type Again = "later" | "withoutTools";
@@ -434,6 +439,11 @@ prompt?: Prompt,
  * For `Interpret`.
  */
 ticket: string, };
+
+/**
+ * What stands before a tool, loosest first.
+ */
+export type Control = "AutoAllow" | "Prompt" | "Deny";
 
 /**
  * A write that needs an operator.
@@ -1090,6 +1100,28 @@ items: Array<T>,
 next: string | null, };
 
 /**
+ * What a tool may do.
+ */
+export type Permission = {
+/**
+ * Only `AutoAllow` lets it run with nobody asked.
+ */
+decision: PermissionOutcome,
+/**
+ * The control in effect.
+ */
+control: Control,
+/**
+ * The specification's code.
+ */
+reason: string, };
+
+/**
+ * The kinds of resolution.
+ */
+export type PermissionOutcome = "AutoAllow" | "Prompt" | "Deny" | "CapabilityDenied" | "ConfigPrecedenceViolation";
+
+/**
  * A compiled policy.
  */
 export type PolicyInfo = {
@@ -1490,6 +1522,36 @@ resolution: Resolution,
 once?: string, };
 
 /**
+ * Resolves what one tool may do in one session.
+ */
+export type ResolvePermission = {
+/**
+ * The session's.
+ */
+activeMode: ActiveMode,
+/**
+ * The Agent Card's, which the session's cannot exceed.
+ */
+cardMode: ActiveMode,
+/**
+ * From the tool registry.
+ */
+riskClass: RiskClass,
+/**
+ * From the tool registry.
+ */
+defaultControl: Control,
+/**
+ * The card's override for the tool.
+ */
+requirement?: Control, };
+
+/**
+ * What a tool can do, mildest first.
+ */
+export type RiskClass = "ReadOnly" | "Mutating" | "Destructive";
+
+/**
  * A record or a journal entry.
  */
 export type Row = {
@@ -1871,12 +1933,12 @@ late: boolean, };
 /**
  * A command that the kernel answers at once.
  */
-export type Setup = { "load": Load } | { "unload": Unload } | { "trace": Trace } | { "compareTools": CompareTools } | { "readScenarios": ReadScenarios } | { "listRules": ListRules } | { "makePrompt": MakePrompt } | { "diff": Diff };
+export type Setup = { "load": Load } | { "unload": Unload } | { "trace": Trace } | { "compareTools": CompareTools } | { "readScenarios": ReadScenarios } | { "listRules": ListRules } | { "makePrompt": MakePrompt } | { "diff": Diff } | { "resolvePermission": ResolvePermission };
 
 /**
  *The answer to each [`Setup`], under the same name.
  */
-export type SetupAnswer = { "load": PolicyInfo } | { "unload": null } | { "trace": Decision } | { "compareTools": ToolReport } | { "readScenarios": Array<Scenario> } | { "listRules": Array<RuleInfo> } | { "makePrompt": Prompt } | { "diff": Array<Difference> };
+export type SetupAnswer = { "load": PolicyInfo } | { "unload": null } | { "trace": Decision } | { "compareTools": ToolReport } | { "readScenarios": Array<Scenario> } | { "listRules": Array<RuleInfo> } | { "makePrompt": Prompt } | { "diff": Array<Difference> } | { "resolvePermission": Permission };
 
 /**
  * A request of the Shield protocol. It is answered with an HTTP status and a body.

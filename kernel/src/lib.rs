@@ -23,6 +23,7 @@ mod scenario;
 mod schema;
 mod screen;
 mod shield;
+mod soa;
 mod value;
 
 pub use kernel::Kernel;

@@ -40,6 +40,7 @@ impl Kernel {
                 SetupAnswer::ReadScenarios(read_scenarios(loaded(file.handle)?, &file.source)?)
             }
             Setup::ListRules(file) => SetupAnswer::ListRules(list_rules(loaded(file.handle)?, &file.source)),
+            Setup::ResolvePermission(asked) => SetupAnswer::ResolvePermission(crate::soa::resolve(&asked)?),
             Setup::Diff(Diff { handle, source, context }) => {
                 let new = Compiled::load(&Load { source, context, ..Load::default() }, |_, _| ())?;
                 SetupAnswer::Diff(diff(loaded(handle)?, new.policy()))

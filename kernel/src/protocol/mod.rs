@@ -47,11 +47,13 @@ mod roa;
 mod scenario;
 mod screen;
 mod setup;
+mod soa;
 pub mod sql;
 pub mod wire;
 
 pub use self::{
     audit::*, batch::*, calls::*, decision::*, operator::*, registry::*, roa::*, scenario::*, screen::*, setup::*,
+    soa::*,
 };
 
 /// A command of the set `Command`, whose answer is one of `Answers`.

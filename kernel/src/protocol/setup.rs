@@ -1,6 +1,7 @@
 //! Commands that need no store.
 
 use super::{Caller, Decision, Diff, Difference, JsonText, MakePrompt, Millis, Prompt, Scenario, Settings};
+use super::{Permission, ResolvePermission};
 
 commands! {
     /// A command that the kernel answers at once.
@@ -13,6 +14,7 @@ commands! {
         ListRules -> Vec<RuleInfo>,
         MakePrompt -> Prompt,
         Diff -> Vec<Difference>,
+        ResolvePermission -> Permission,
     }
 }
 
