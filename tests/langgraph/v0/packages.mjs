@@ -8,4 +8,5 @@ export { Command, interrupt, MemorySaver, MessagesAnnotation, Send, StateGraph }
 export { createReactAgent, ToolNode, toolsCondition } from "@langchain/langgraph/prebuilt";
 export * as dimgate from "dimgate";
 export { gatedToolNode, gateMiddleware } from "dimgate/langgraph";
+export * as soa from "dimgate/soa";
 export { z } from "zod";

@@ -9,5 +9,6 @@ export { createReactAgent, ToolNode, toolsCondition } from "@langchain/langgraph
 export { ChatOllama } from "@langchain/ollama";
 export * as dimgate from "dimgate";
 export { gatedToolNode, gateMiddleware } from "dimgate/langgraph";
+export * as soa from "dimgate/soa";
 export * as langchain from "langchain";
 export { z } from "zod";
