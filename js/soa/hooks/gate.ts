@@ -4,7 +4,7 @@ import type { Caller } from "../../check.js";
 import { messageOf, NotRunError } from "../../errors.js";
 import type { Flow } from "../../flow.js";
 import type { Tool } from "../../intercept/tool.js";
-import { runClaim } from "../../langgraph/claim.js";
+import { asReply, runClaim } from "../../langgraph/claim.js";
 import { replayOf } from "../../langgraph/outcome.js";
 import { jsonSchemaOf } from "../../langgraph/toolset.js";
 import type { Flaw, Permission, Ruling, Submit } from "../../protocol.js";
@@ -121,15 +121,16 @@ function claimOf(flow: Flow, command: Submit, { intent, replay, args }: Ruling, 
     isReplay: !intent,
     release: async () => intent && flow.report(callId, intent.attempt, { status: "notRun" }, command.args),
     async run(guarded) {
+      const task = { flow, pause: undefined, signal: config.signal, token: command.resume };
       if (!intent) {
         if (!replay) throw new NotRunError("the gate gave no claim");
-        return guarded.dispatch(async () => replayOf(replay, guarded.call), parsed.text);
+        const stored = () => asReply(task, guarded, async () => replayOf(replay, guarded.call));
+        return guarded.dispatch(stored, parsed.text);
       }
       if (performance.now() - madeAt > FRESH_MS) {
         const { decision } = await flow.decide({ ...command, confirm: true });
         if (decision.verdict !== "ACCEPT") throw new NotRunError(decision.code);
       }
-      const task = { flow, pause: undefined, signal: config.signal, token: command.resume };
       const call = { ...guarded, tool: guarded.tool as Tool };
       // Only a pause can make it give anything but a reply.
       return runClaim(task, call, parsed, { callId, intent, args }) as ReturnType<Claim["run"]>;

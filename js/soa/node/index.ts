@@ -9,7 +9,7 @@ import { invalid, type Parsed, type Tool } from "../../intercept/tool.js";
 import { badOption } from "../options.js";
 import { riskClasses } from "../registry.js";
 import type { PermissionAwareToolNodeOptions } from "./options.js";
-import { Passage } from "./passage.js";
+import { Passage, type Proceed } from "./passage.js";
 
 export interface MessagesState {
   messages: BaseMessage[];
@@ -40,17 +40,11 @@ export function buildPermissionAwareToolNode(
         tool: tools.find(({ name }) => name === placed.call.name) as Tool | undefined,
       }),
     );
-    let decided: Promise<void> | undefined;
-    const ends = await intercept<Intercepted, Reply>(intercepted, async (call, parsed) => {
+    let decided: Promise<Proceed> | undefined;
+    const ends = await intercept<Intercepted, Reply>(intercepted, (call, parsed) => {
       const passage = new Passage(call, unlessCutOff(call, parsed), batch);
-      decided = decided ? decided.then(() => passage.decide()) : passage.decide();
-      await decided.catch(() => {});
-      // By now `decided` is the last decision. If any has paused the graph, nothing runs.
-      return () =>
-        (decided as Promise<void>).then(
-          () => passage.proceed(),
-          (thrown: unknown) => passage.release().then(() => Promise.reject(thrown)),
-        );
+      decided = passage.decide(decided);
+      return decided;
     });
     const replies = ends.map((end) => {
       if (end.status === "rejected") throw end.reason;

@@ -23,7 +23,11 @@ export interface Batch {
   risks: Map<string, RiskClass>;
   state: unknown;
   config: RunnableConfig;
+  /** Set if the graph is aborted or a hook pauses it. Then no call runs. */
+  halt?: { thrown: unknown };
 }
+
+export type Proceed = () => Promise<Reply>;
 
 export class Passage implements Inquiry {
   capability?: ActiveMode;
@@ -68,10 +72,14 @@ export class Passage implements Inquiry {
     await this.#report?.prompt(this, false, deadline, approvalId);
   }
 
-  /** It throws only if the graph is aborted or the hook pauses it. */
-  async decide(): Promise<void> {
+  /** Decides the call once the one before it is decided. Promises are few, since each costs as much as a stage. */
+  async decide(earlier: Promise<unknown> | undefined): Promise<Proceed> {
     const [{ hook, audit }, { text, flaw }, name] = [this.batch.options, this.parsed, this.#name];
-    this.config.signal?.throwIfAborted();
+    const proceed: Proceed = () =>
+      this.#isAllowed && !this.claim && !this.batch.halt ? this.#stages(undefined, text) : this.#proceed();
+    if (earlier) await earlier;
+    if (this.config.signal?.aborted) this.batch.halt ??= { thrown: this.config.signal.reason };
+    if (this.batch.halt) return proceed;
     if (this.#report) await this.#report.start();
     try {
       // Each gets a copy, so that nothing can change what runs.
@@ -80,25 +88,26 @@ export class Passage implements Inquiry {
         this.reason = SINK_DOWN;
       else this.#isAllowed = (await hook.decide(name, JSON.parse(text || "null"), this)) === "allow" && !flaw;
     } catch (thrown) {
-      if (isPausing(thrown)) throw thrown;
+      if (isPausing(thrown)) {
+        this.batch.halt = { thrown };
+        return proceed;
+      }
       this.reason = `the permission hook failed: ${messageOf(thrown)}`;
       console.warn(`dimgate: \`${name}\` is denied, since ${this.reason}`);
     }
     if (this.#report) await this.#report.decision(this, this.#isAllowed);
+    return proceed;
   }
 
-  /** Gives back what the hook holds for a call that will not run. */
-  async release(): Promise<void> {
-    await this.claim?.release().catch(() => {});
-  }
-
-  async proceed(): Promise<Reply> {
-    if (!this.#isAllowed) {
-      await this.release();
+  /** Refuses the call, or runs it under the hook's claim. */
+  async #proceed(): Promise<Reply> {
+    const { halt } = this.batch;
+    if (halt || !this.#isAllowed || !this.claim) {
+      await this.claim?.release().catch(() => {});
+      if (halt) throw halt.thrown;
       return this.#denial();
     }
     try {
-      if (!this.claim) return await this.#stages(undefined, this.parsed.text);
       return await this.claim.run({
         ...this.call,
         dispatch: (invoke, text) => this.#stages(invoke, text),
@@ -109,9 +118,13 @@ export class Passage implements Inquiry {
       });
     } catch (thrown) {
       if (!(thrown instanceof NotRunError)) throw thrown;
-      await this.#report?.preOutcome("deny");
-      return this.#denial();
+      return this.#lateDenial();
     }
+  }
+
+  async #lateDenial(): Promise<ToolMessage> {
+    await this.#report?.preOutcome("deny");
+    return this.#denial();
   }
 
   #denial(): ToolMessage {
@@ -127,13 +140,17 @@ export class Passage implements Inquiry {
     text: string,
   ): Promise<Reply> {
     const [{ preToolUse, postToolUse, audit }, report] = [this.batch.options, this.#report];
-    if (preToolUse && !(await this.#passesPreHook(text))) throw new NotRunError("the pre-hook denies it");
+    if (preToolUse && !(await this.#passesPreHook(text))) {
+      // This gives the claim back.
+      if (invoke) throw new NotRunError("the pre-hook denies it");
+      return this.#lateDenial();
+    }
     if (report) await report.inputEnd(text, preToolUse !== undefined);
     this.config.signal?.throwIfAborted();
     const observedAt = audit && new Date();
     let reply: Reply;
     try {
-      reply = await (invoke ?? this.#invoke).call(this, this.#toolConfig());
+      reply = replyOf(await (invoke ? invoke(this.#toolConfig()) : this.#invoke()), this.call.call);
     } catch (thrown) {
       if (isPausing(thrown) || this.config.signal?.aborted) {
         await this.#audit(text, observedAt, {
@@ -162,10 +179,10 @@ export class Passage implements Inquiry {
     return reply;
   }
 
-  async #invoke(config: RunnableConfig): Promise<Reply> {
+  #invoke(): Promise<unknown> {
     const { tool, call } = this.call;
     const enter = (): void => this.config.signal?.throwIfAborted();
-    return replyOf(await invokeChecked(tool as Tool, call, this.parsed, config, enter), call);
+    return invokeChecked(tool as Tool, call, this.parsed, this.#toolConfig(), enter);
   }
 
   /** With what a `ToolNode` of LangGraph 1 adds. */
