@@ -21,6 +21,14 @@ export async function intercept<Call extends Intercepted, Result>(
 ): Promise<PromiseSettledResult<Result>[]> {
   const parsed = await Promise.all(calls.map(({ tool, call }) => parse(tool, call.args)));
   const decisions = calls.map((call, index) => hook(call, parsed[index] as Parsed));
-  await Promise.allSettled(decisions);
-  return Promise.allSettled(decisions.map((decision) => decision.then((proceed) => proceed())));
+  return Promise.allSettled((await Promise.allSettled(decisions)).map(follow));
+}
+
+/** Not async, since every promise is costly under LangChain's `AsyncLocalStorage`. */
+function follow<Result>(decision: PromiseSettledResult<() => Result>): Result | Promise<never> {
+  try {
+    return decision.status === "fulfilled" ? decision.value() : Promise.reject(decision.reason);
+  } catch (thrown) {
+    return Promise.reject(thrown);
+  }
 }

@@ -109,5 +109,5 @@ export async function invokeChecked(
   // A JSON Schema changes nothing, so it stays. The empty one accepts anything.
   const schema = zodOf(tool) ? {} : tool.schema;
   const standIn: Tool = Object.create(tool, { schema: { value: schema }, _call: { value: enter } });
-  return standIn.invoke(call, config);
+  return await standIn.invoke(call, config);
 }

@@ -13,11 +13,7 @@ export type PermissionDecision = "allow" | "deny";
 export interface PermissionHook {
   observe(name: string, args: unknown): void;
   /** Only exactly `"allow"` runs the tool. A hook that wraps another must pass `inquiry` on. */
-  decide(
-    name: string,
-    args: unknown,
-    inquiry?: Inquiry,
-  ): PermissionDecision | PromiseLike<PermissionDecision>;
+  decide(name: string, args: unknown, inquiry?: Inquiry): Promise<PermissionDecision>;
   /** Gives the node the risk classes, unless it has a registry of its own. */
   readonly registry?: ToolRegistry;
 }

@@ -16,7 +16,7 @@ export interface ToolUse {
 
 export interface ToolUseHooks {
   /** Runs once a call is permitted. Anything but `"allow"` denies it. */
-  preToolUse?(use: ToolUse): PermissionDecision | PromiseLike<PermissionDecision>;
+  preToolUse?(use: ToolUse): Promise<PermissionDecision>;
   /** Runs on a tool's message, and may give a text to replace it. If it throws, the result is withheld. */
   postToolUse?(use: ToolUse, reply: ToolMessage): string | undefined | PromiseLike<string | undefined>;
 }
