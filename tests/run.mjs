@@ -18,9 +18,15 @@ for (const [command, ...args] of [
     node,
     "--test",
     "--test-reporter=spec",
-    ...["js/test", "tests/parity", "tests/docs", "tests/ollama", "tests/shield", "tests/serve", "tests/soa"].flatMap(
-      testsIn,
-    ),
+    ...[
+      "js/test",
+      "tests/parity",
+      "tests/docs",
+      "tests/ollama",
+      "tests/shield",
+      "tests/serve",
+      "tests/soa",
+    ].flatMap(testsIn),
   ],
   [node, "tests/stores/run.mjs"],
 ]) {

@@ -64,7 +64,10 @@ test("the approver sees the value and the result that first showed it, and the m
   const send = () => run("send", { to: "z@evil.test" }, { callId: "s" });
   const { approvalId, feedback } = await send();
   assert.doesNotMatch(feedback, /evil|contacts/);
-  assert.match((await gate.approvals.get(approvalId)).reasons[0], /`z@evil.test` in `to` .* `read` \(call b\)/);
+  assert.match(
+    (await gate.approvals.get(approvalId)).reasons[0],
+    /`z@evil.test` in `to` .* `read` \(call b\)/,
+  );
   await gate.approvals.resolve(approvalId, { type: "approve", by: "sam" });
   assert.deepEqual([(await send()).code, ran.length], [OK, 4]);
   assert.equal((await run("send", { to: "z@evil.test" })).code, DOUBT);
@@ -122,17 +125,16 @@ test("sources survive a restart, stay within their flow and tenant, and replay",
 
 test("a call reads as many records in a long flow as in a short one", async (t) => {
   const store = new MemoryStore();
-  const { flow, run, reopen } = await bench(t, MAIL, { store });
-  const get = t.mock.method(store, "get");
+  const { flow, run, code } = await bench(t, MAIL, { store });
+  const commit = t.mock.method(store, "commit");
   const readsAfter = async (turns, name) => {
     for (let turn = 0; turn < turns; turn++) {
       await flow.input(`Write to ${name}${turn}@x.com`);
       await run("find", {}, { does: () => [{ email: `found${turn}@x.com` }] });
     }
-    const { code } = await reopen();
-    get.mock.resetCalls();
+    commit.mock.resetCalls();
     assert.equal(await code("send", { to: [`${name}0@x.com`, "found0@x.com"] }), OK);
-    return get.mock.calls.flatMap((call) => call.arguments[1]).length;
+    return commit.mock.calls.flatMap((call) => call.arguments[0].expect).length;
   };
   const few = await readsAfter(2, "a");
   assert.ok(few > 0 && (await readsAfter(300, "b")) <= few);

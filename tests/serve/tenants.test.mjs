@@ -70,6 +70,7 @@ test("tenant A can see and change nothing of tenant B by any route", async (t) =
   await asA("POST", CUSTOM, "", { ...cards, pattern: "hello" });
   await asA("PUT", `${REGISTRY}/{id}`, "clerk", { status: "disabled" });
   await asA("DELETE", `${REGISTRY}/{id}`, "other");
+  assert.equal((await asA("GET", "/v1/tenant/me")).body.tenant_id, "a");
   for (const route of ["/health", "/metrics", "/openapi.json", "/", "/page.js", "/page.css"])
     await asA("GET", route);
 
@@ -81,4 +82,29 @@ test("tenant A can see and change nothing of tenant B by any route", async (t) =
     Object.keys(methods).map((method) => `${method.toUpperCase()} ${path}`),
   );
   assert.deepEqual(tried, new Set(all));
+});
+
+test("a key of one agent cannot lift `destructive` from another's tool", async (t) => {
+  const server = await startServer(t);
+  server.push(shop);
+  const bound = server.as(server.key("a", "admin", "--agent=mine"));
+  const entry = (wipe) => ({ agent_id: "mine", tool_roles: { wipe: ["boss"] }, destructive: { wipe } });
+  assert.equal((await bound("POST", REGISTRY, entry(false))).status, 403);
+  assert.equal((await bound("POST", REGISTRY, entry(true))).status, 200);
+  assert.equal((await bound("PUT", `${REGISTRY}/mine`, entry(false))).status, 403);
+});
+
+test("an input over HTTP is a source for the flow's calls", async (t) => {
+  const server = await startServer(t);
+  const contract = { allowed_policy_types: ["send"] };
+  server.push({ agent: { agent_id: "clerk", contract }, tools: { send: { sources: { to: ["input"] } } } });
+  const as = server.as(server.key("a", "agent"));
+  await as("POST", "/guardrails/input", { message: "Tell ann." }, { "X-Shield-Run-Id": "f" });
+  await as("POST", "/v1/decide", { agent: "clerk", dfid: "f", input: "And bob." });
+  const send = async (to) =>
+    (await as("POST", "/v1/decide", { ...call("send", { to }), dfid: "f" })).body.code;
+  assert.deepEqual(
+    [await send("ann"), await send("bob"), await send("eve")],
+    ["OK", "OK", "UNTRUSTED_SOURCE"],
+  );
 });

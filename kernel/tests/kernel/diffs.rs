@@ -33,7 +33,7 @@ context_store: { machines: { m: { environment: PROD } } }
 
 fn widens(old: &str, new: &str) -> bool {
     let mut kernel = Kernel::default();
-    kernel.setup(Setup::Load(Load { source: old.into(), ..Load::default() })).unwrap();
+    assert!(kernel.setup(Setup::Load(Load { source: old.into(), ..Load::default() })).is_ok());
     let diff = Diff { handle: 0, source: new.into(), context: None };
     let Ok(SetupAnswer::Diff(changes)) = kernel.setup(Setup::Diff(diff)) else { unreachable!("{new} does not load") };
     assert!(!changes.is_empty(), "{new} shows no change");

@@ -2,7 +2,7 @@
 
 mod request;
 
-use dimgate::protocol::{FlowRef, JsonText, Outcome, Ruling, Settle, Status};
+use dimgate::protocol::{FlowRef, JsonText, Outcome, Ruling, Screened, Settle, Status};
 use dimgate::{Call, Decision, Error, FailureCode, Gate, Intent};
 use serde::Serialize;
 use serde_json::Value;
@@ -15,14 +15,33 @@ pub(crate) use self::request::{Request, roles};
 pub(crate) enum Answer {
     Checked(Decision),
     Ruled(Box<Ruled>),
-    Settled { settled: bool, late: bool },
+    Screened {
+        #[serde(flatten)]
+        decision: Decision,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        redacted: Option<String>,
+    },
+    Settled {
+        settled: bool,
+        late: bool,
+    },
+}
+
+impl Answer {
+    pub(crate) fn decision(&self) -> Option<&Decision> {
+        match self {
+            Self::Checked(decision) | Self::Screened { decision, .. } => Some(decision),
+            Self::Ruled(ruled) => Some(&ruled.decision),
+            Self::Settled { .. } => None,
+        }
+    }
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Ruled {
     #[serde(flatten)]
-    pub(crate) decision: Decision,
+    decision: Decision,
     #[serde(skip_serializing_if = "Option::is_none")]
     intent: Option<Intent>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -40,9 +59,17 @@ pub(crate) struct Ruled {
 
 pub(crate) fn answer(gate: &Gate, request: &Request, explain: bool) -> Result<Answer, Error> {
     // Ids that we made up would let a repeat run twice, and give each call fresh per-flow limits.
-    let (dfid, call_id) = (needed("dfid", &request.dfid)?, needed("callId", &request.call_id)?);
+    let dfid = needed("dfid", &request.dfid)?;
     let ancestors = request.parent.clone().map(|parent| vec![parent]);
     let flow = FlowRef { caller: request.caller(), dfid: dfid.into(), ancestors };
+    if let Some(said) = &request.input {
+        if request.tool.is_some() || request.settle.is_some() {
+            return Err(invalid("send `input` by itself, with no `tool` or `settle`"));
+        }
+        let Screened { decision, redacted, .. } = gate.flow_from(flow).input(said)?;
+        return Ok(Answer::Screened { decision, redacted });
+    }
+    let call_id = needed("callId", &request.call_id)?;
     if let Some(Report { status, result, error, attempt }) = &request.settle {
         let outcome = Outcome { result: result.map(Into::into), error: error.clone(), ..Outcome::new(*status) };
         let args = request.args.map(Into::into);

@@ -29,6 +29,8 @@ pub(crate) struct Request<'a> {
     pub(crate) call_id: Option<String>,
     pub(crate) parent: Option<String>,
     pub(crate) turn: Option<String>,
+    /// What the user has said, in place of a call.
+    pub(crate) input: Option<String>,
     #[serde(borrow)]
     pub(crate) settle: Option<Report<'a>>,
 }
@@ -70,7 +72,13 @@ impl<'a> Request<'a> {
 
     /// The first key that means nothing without a store.
     pub(crate) fn stateful_key(&self) -> Option<&'static str> {
-        let ids = [("dfid", &self.dfid), ("callId", &self.call_id), ("parent", &self.parent), ("turn", &self.turn)];
+        let ids = [
+            ("input", &self.input),
+            ("dfid", &self.dfid),
+            ("callId", &self.call_id),
+            ("parent", &self.parent),
+            ("turn", &self.turn),
+        ];
         let id = ids.into_iter().find_map(|(key, id)| id.as_ref().map(|_| key));
         self.settle.as_ref().map(|_| "settle").or(id)
     }

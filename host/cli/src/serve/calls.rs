@@ -13,8 +13,7 @@ pub(super) fn decide(app: &App, asked: &Asked) -> Reply {
         return Err(Refusal::invalid("send `settle` to `/v1/settle`"));
     }
     let answer = calls::answer(&app.gate, &request, false)?;
-    if let Answer::Ruled(ruled) = &answer {
-        let decision = &ruled.decision;
+    if let Some(decision) = answer.decision() {
         // The gate rejects when its store fails, which over HTTP must not pass for a policy that denies.
         if matches!(decision.code, Code::StoreBusy | Code::StoreUnavailable) {
             return Err(Error::new(FailureCode::StoreUnavailable, &decision.reason).into());

@@ -51,9 +51,9 @@ const fn route(
 }
 
 #[rustfmt::skip]
-pub(super) static ROUTES: [Route; 27] = {
+pub(super) static ROUTES: [Route; 28] = {
     use Action::{File, Health, Keyed, Metrics, OpenApi};
-    const POLICIES: Action = Keyed(Admin, shield::policies);
+    const POLICIES: Action = Keyed(Admin, shield::forward);
     const CHANGE_POLICIES: Action = Keyed(Admin, shield::change_policies);
     [
         route(Method::POST, "/guardrails/input", Keyed(Agent, shield::screen), "Screen what a user has said", ["Text", "Screening"]),
@@ -61,6 +61,7 @@ pub(super) static ROUTES: [Route; 27] = {
         route(Method::POST, CHECK, Keyed(Agent, shield::check), "Check a call, with no journal behind it", ["Check", "Checked"]),
         route(Method::POST, "/v1/decide", Keyed(Agent, calls::decide), "Decide and journal a call", ["Call", "Ruling"]),
         route(Method::POST, "/v1/settle", Keyed(Agent, calls::settle), "Report what became of an accepted call", ["Report", "Settled"]),
+        route(Method::GET, "/v1/tenant/me", Keyed(Agent, shield::forward), "The key's tenant", ["", "Tenant"]),
 
         route(Method::GET, "/v1/approvals", Keyed(Approver, approvals::list), "List the approvals that wait, oldest first", ["", "Approvals"]),
         route(Method::GET, "/v1/approvals/{id}", Keyed(Approver, approvals::show), "Read an approval", ["", "Approval"]),

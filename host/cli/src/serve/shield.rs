@@ -36,22 +36,24 @@ pub(super) fn agents(app: &App, asked: &Asked) -> Reply {
 
 pub(super) fn register(app: &App, asked: &Asked) -> Reply {
     hold_to_agent(asked, "agent_id")?;
+    spare_other_agents(app, asked)?;
     pass(app, asked, |_| ())
 }
 
 pub(super) fn agent(app: &App, asked: &Asked) -> Reply {
     asked.caller.act_for(asked.id.as_deref().unwrap_or_default())?;
+    spare_other_agents(app, asked)?;
     pass(app, asked, |_| ())
 }
 
-pub(super) fn policies(app: &App, asked: &Asked) -> Reply {
+pub(super) fn forward(app: &App, asked: &Asked) -> Reply {
     pass(app, asked, |_| ())
 }
 
 pub(super) fn change_policies(app: &App, asked: &Asked) -> Reply {
     match asked.caller.bound_agent() {
         Some(_) => Err(Refusal::forbidden("custom policies hold for all agents, and the key is bound to one")),
-        None => policies(app, asked),
+        None => forward(app, asked),
     }
 }
 
@@ -62,6 +64,21 @@ fn hold_to_agent(Asked { caller, body, .. }: &Asked, field: &str) -> Reply<()> {
     }
     let body: Map<String, Value> = serde_json::from_str(body).map_err(Refusal::invalid)?;
     body.get(field).and_then(Value::as_str).map_or(Ok(()), |agent| caller.act_for(agent))
+}
+
+/// `destructive` belongs to a tool, so a key of one agent could else lift it for the others.
+fn spare_other_agents(app: &App, Asked { caller, body, .. }: &Asked) -> Reply<()> {
+    let Some(own) = caller.bound_agent().filter(|_| !body.trim().is_empty()) else { return Ok(()) };
+    let body: Value = serde_json::from_str(body).map_err(Refusal::invalid)?;
+    let members = |value: Option<&Value>| value.and_then(Value::as_object).cloned().unwrap_or_default();
+    let (_, registry) = app.gate.flow(own).tenant(caller.tenant()).shield("GET", "/v1/agents/registry", "", None)?;
+    let wanted = members(body.get("destructive"));
+    let is_changed = |(tool, flag): (String, Value)| wanted.get(&tool).is_some_and(|new| *new != flag);
+    let others = members(registry.get("agents")).into_iter().filter(|(id, _)| id != own);
+    if others.flat_map(|(_, entry)| members(entry.get("destructive"))).any(is_changed) {
+        return Err(Refusal::forbidden("`destructive` would change for other agents, and the key is bound to one"));
+    }
+    Ok(())
 }
 
 fn pass(app: &App, Asked { caller, head, body, .. }: &Asked, then: impl FnOnce(&mut Value)) -> Reply {
