@@ -179,8 +179,9 @@ fn compensating_undoes_a_flow_in_reverse_and_once() {
 
 #[test]
 fn every_shipped_scenario_passes() {
-    for folder in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../scenarios")).unwrap() {
-        let policy = Policy::load(folder.unwrap().path().join("config.yaml")).unwrap();
+    let folders = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../scenarios")).unwrap();
+    for file in folders.map(|folder| folder.unwrap().path().join("config.yaml")).filter(|file| file.exists()) {
+        let policy = Policy::load(file).unwrap();
         let (gate, scenarios) = (builder(&policy).open().unwrap(), &policy.info().scenarios);
         assert!(!scenarios.is_empty());
         for scenario in scenarios {

@@ -47,7 +47,7 @@ test("each route is as OpenAPI describes it, and takes only keys with its scope"
   const scopeOf = (path) =>
     Object.entries({
       approver: /^\/v1\/approvals/,
-      admin: /^\/v1\/(agents|tenant)/,
+      admin: /^\/v1\/(agents|tenant\/me\/)/,
       agent: /^\/(v1|guardrails)\//,
     }).find(([, pattern]) => pattern.test(path))?.[0];
   for (const [path, operations] of Object.entries(document.paths)) {

@@ -5,7 +5,7 @@ use dimgate::{Code, Error, FailureCode};
 use super::App;
 use super::reply::{Refusal, Reply, json};
 use super::routes::Asked;
-use crate::calls::{self, Answer, Request};
+use crate::calls::{self, Request};
 
 pub(super) fn decide(app: &App, asked: &Asked) -> Reply {
     let request = read(asked)?;
