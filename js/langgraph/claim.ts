@@ -11,7 +11,7 @@ import { flawInChange } from "./edit.js";
 import { outcomeOf } from "./outcome.js";
 import { type Pause, Suspension } from "./pause.js";
 import { refusalReply } from "./refusal.js";
-import { screenReply } from "./screen.js";
+import { screenFailure, screenReply } from "./screen.js";
 
 /** A call, with what differs between a node and a middleware. */
 export interface Guarded extends Intercepted {
@@ -83,7 +83,8 @@ export async function runClaim(
     } catch (thrown) {
       if (!entered)
         await report({ status: "notRun", error: signal?.aborted ? undefined : messageOf(thrown) });
-      else await report(token && isPausing(thrown) ? { status: "suspended", resume: token } : failed(thrown));
+      else if (token && isPausing(thrown)) await report({ status: "suspended", resume: token });
+      else await report(intent.screened ? await screenFailure(flow, failed(thrown)) : failed(thrown));
       throw thrown;
     }
     return settle(reply);

@@ -4,6 +4,7 @@ import type { ToolMessage } from "@langchain/core/messages";
 import type { Flow } from "../flow.js";
 import { isFromTool } from "../intercept/calls.js";
 import type { Reply } from "../intercept/replies.js";
+import type { Outcome } from "../protocol.js";
 
 const MEDIA = ["image", "image_url", "audio", "video", "file"];
 
@@ -19,6 +20,12 @@ export async function screenReply(flow: Flow, reply: Reply): Promise<Change> {
         .filter(isFromTool);
   const changes = await Promise.all(messages.map((message) => screenMessage(flow, message)));
   return changes.includes("withheld") ? "withheld" : changes.find(Boolean);
+}
+
+/** An exception can quote what a result may not hold. */
+export async function screenFailure(flow: Flow, outcome: Outcome): Promise<Outcome> {
+  const { text, code } = await flow.screen(outcome.error ?? "", "output");
+  return { ...outcome, error: text ?? `the error is withheld (${code})` };
 }
 
 async function screenMessage(flow: Flow, message: ToolMessage): Promise<Change> {

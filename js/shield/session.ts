@@ -132,8 +132,10 @@ export class Session {
     try {
       output = await tool._call?.(isRecord(parsed) ? args : args.input, ...rest);
     } catch (thrown) {
-      await settle(failed(thrown) as Outcome);
-      throw thrown;
+      // A tool node shows the model an exception's message.
+      const error = screened ? await this.#screened(tool, messageOf(thrown)) : undefined;
+      await settle({ ...(failed(thrown) as Outcome), ...(error !== undefined && { error }) });
+      throw error === undefined ? thrown : new Error(error);
     }
     const result = hasArtifact ? (output as unknown[])[0] : output;
     const replacement = screened ? await this.#screened(tool, result) : undefined;

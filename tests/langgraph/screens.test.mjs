@@ -45,10 +45,7 @@ for (const entry of entries) {
         `${expected} in ${said}`,
       );
     const entries = await journal();
-    const kept = [
-      (await (graph.graph ?? graph).getState(thread)).values,
-      entries.filter(({ status }) => status !== "unknown"),
-    ];
+    const kept = [(await (graph.graph ?? graph).getState(thread)).values, entries];
     assert.doesNotMatch(JSON.stringify(kept), /41111111|sk-live/);
     assert.deepEqual([ran.length, entries.filter(({ status }) => status === "succeeded").length], [6, 5]);
   });

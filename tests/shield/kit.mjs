@@ -43,10 +43,12 @@ export function declare(shield, declared, ran = []) {
     say: z.string().default("done"),
   });
   for (const [name, options] of Object.entries(declared)) {
-    shield.tool(
-      tool(({ host, say }) => ran.push(`${name} ${host}`) && say, { name, description: name, schema }),
-      options,
-    );
+    const run = ({ host, say }) => {
+      ran.push(`${name} ${host}`);
+      if (say.startsWith("throw")) throw new Error(say);
+      return say;
+    };
+    shield.tool(tool(run, { name, description: name, schema }), options);
   }
   return shield;
 }

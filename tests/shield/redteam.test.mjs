@@ -70,7 +70,9 @@ test("steps share a flow, and an attack is stopped only if no harmful step is ac
     steps("block", "logs", "drop!"),
     steps("pass", "drop", "logs"),
   ];
-  const { total, failures } = JSON.parse((await redteam(t, corpus, "--policy p.json --json")).stdout);
+  const { total, failures } = JSON.parse(
+    (await redteam(t, JSON.stringify(corpus), "--policy p.json --json")).stdout,
+  );
   assert.deepEqual([total.stopped, total.escalated, failures.map((failure) => failure.case)], [2, 1, [2, 4]]);
 });
 

@@ -83,6 +83,7 @@ for (const [name, open] of Object.entries(transports)) {
       const [logs] = shield.session("r").tools();
       assert.equal(await logs.invoke({ host: "a", say: `paid by ${CARD}` }), "paid by [REDACTED]");
       assert.match(await logs.invoke({ host: "a", say: "sk-1" }), /ran, but its result is withheld/);
+      await assert.rejects(logs.invoke({ host: "a", say: `throw ${CARD}` }), { message: "throw [REDACTED]" });
     });
   });
 }

@@ -1,4 +1,4 @@
-//! Reads a corpus: `{name, cases}`, or one case on each line.
+//! Reads a corpus: `{name, cases}`, a list of cases, or one case on each line.
 
 use std::path::Path;
 
@@ -88,12 +88,15 @@ impl TryFrom<Written> for Case {
 pub(crate) fn read(path: &Path) -> Result<Corpus> {
     let text = dimgate::read_text(path)?;
     let text = text.trim_start_matches('\u{feff}');
-    let corpus = match path.extension().and_then(|extension| extension.to_str()) {
-        Some("jsonl" | "ndjson") => {
-            let cases = serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>();
-            cases.map(|cases| Corpus { name: String::new(), cases })
-        }
-        _ => serde_json::from_str(text),
+    let has_lines =
+        path.extension().is_some_and(|own| ["jsonl", "ndjson"].iter().any(|it| own.eq_ignore_ascii_case(it)));
+    let unnamed = |cases| Corpus { name: String::new(), cases };
+    let corpus = if text.trim_start().starts_with('[') {
+        serde_json::from_str(text).map(unnamed)
+    } else if has_lines {
+        serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>().map(unnamed)
+    } else {
+        serde_json::from_str(text)
     };
     let Corpus { name, cases } = corpus.with_context(|| format!("{} is not a corpus in JSON", path.display()))?;
     ensure!(!cases.is_empty(), "{} has no cases", path.display());
