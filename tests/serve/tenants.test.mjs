@@ -108,3 +108,25 @@ test("an input over HTTP is a source for the flow's calls", async (t) => {
     ["OK", "OK", "UNTRUSTED_SOURCE"],
   );
 });
+
+test("a refused change of an agent changes nothing, and resuming it widens", async (t) => {
+  const server = await startServer(t);
+  server.push(shop);
+  const as = server.as(server.key("a", "admin"));
+  const put = async (body) => (await as("PUT", `${REGISTRY}/clerk`, body)).status;
+  await put({ status: "disabled" });
+  const before = await as("GET", REGISTRY);
+  assert.equal(await put({ tool_roles: { more: ["intern"] }, status: false }), 422);
+  assert.equal(await put({ status: "active", allow_widening: false }), 412);
+  assert.deepEqual(await as("GET", REGISTRY), before);
+});
+
+test("tenants that make the same changes at once each keep all of them", async (t) => {
+  const server = await startServer(t);
+  for (const tenant of "abcdefgh") {
+    const as = server.as(server.key(tenant, "admin"));
+    const answers = await Promise.all(Array.from({ length: 10 }, () => as("POST", CUSTOM, cards)));
+    assert.deepEqual(new Set(answers.map(({ status }) => status)), new Set([200]));
+    assert.equal((await as("GET", CUSTOM)).body.policies.length, 10);
+  }
+});

@@ -19,8 +19,10 @@ pub(crate) struct StoredPolicies(RefCell<Vec<(String, Option<Rc<Compiled>>)>>);
 /// read a large one.
 pub(crate) fn keep_policy(work: &Work) -> Worked<bool> {
     let policy = work.policy()?;
-    let mark = format!("policy/{}", policy.digest);
-    let is_new = work.fetch(Table::Records, vec![mark.clone()])?.is_empty() && work.records.text(&mark).is_none();
+    let mark = mark_key(&policy.digest);
+    // The rows may be from a try before a conflict, when the job made another policy.
+    let is_kept = work.fetch(Table::Records, vec![mark.clone()])?.iter().any(|row| row.key == mark);
+    let is_new = !is_kept && work.records.text(&mark).is_none();
     if is_new {
         work.records.put(&mark, &work.now);
         work.records.put(&source_key(&policy.digest), &policy.document);
@@ -28,11 +30,21 @@ pub(crate) fn keep_policy(work: &Work) -> Worked<bool> {
     Ok(is_new)
 }
 
+fn mark_key(digest: &str) -> String {
+    format!("policy/{digest}")
+}
+
 fn source_key(digest: &str) -> String {
     format!("source/{}", super::escape(digest))
 }
 
 impl Work<'_> {
+    /// Whether the job first came here under another policy. A job keeps the rows of its first try.
+    pub(crate) fn has_policy_changed(&self) -> Worked<bool> {
+        let mark = mark_key(&self.policy()?.digest);
+        Ok(self.fetch(Table::Records, vec![mark.clone()])?.iter().any(|row| row.key != mark))
+    }
+
     /// The stored policy with this digest, unless it is missing or damaged.
     pub(crate) fn stored_policy(&self, digest: &str) -> Option<Rc<Compiled>> {
         let kept = &mut *self.stored_policies.0.borrow_mut();

@@ -2,10 +2,12 @@
 //!
 //! What each screen found is journalled in place of the text, and the verdict follows from that alone.
 
+mod escapes;
 mod judge;
 
 use serde_json::json;
 
+use self::escapes::Unescaped;
 use crate::bounds::{self, Budget};
 use crate::digest;
 use crate::flow::marks::Marks;
@@ -54,7 +56,10 @@ pub(crate) fn screen(work: &Work, Screen { flow, stage, text }: &Screen) -> Work
     let space = work.space(flow.caller.tenant.as_deref());
     let mut chain = enter(work, &space, flow)?;
     let screens: Vec<_> = work.policy()?.screens_on(*stage).collect();
-    let mut found: Vec<_> = screens.iter().filter_map(|screen| Some((*screen, search(screen, text)?))).collect();
+    let plain = Some(text).filter(|_| !screens.is_empty() && text.len() <= bounds::PROPOSAL_BYTES);
+    let plain = plain.and_then(|text| Unescaped::of(text));
+    let mut found: Vec<_> =
+        screens.iter().filter_map(|screen| Some((*screen, search(screen, text, plain.as_ref())?))).collect();
     let mut redacted = redact(text, &found);
     if found.iter().all(|(screen, finding)| finding.action(screen) != ScreenAction::Block) {
         let left = redacted.as_deref().unwrap_or(text);
@@ -89,11 +94,15 @@ pub(crate) fn screen(work: &Work, Screen { flow, stage, text }: &Screen) -> Work
 }
 
 /// `None` for a screen that a model judges.
-fn search(screen: &policy::Screen, text: &str) -> Option<Finding> {
+fn search(screen: &policy::Screen, text: &str, plain: Option<&Unescaped>) -> Option<Finding> {
     let spans = match &screen.test {
         _ if text.len() > bounds::PROPOSAL_BYTES => return Some(Finding::failure("the text is larger than 8 MiB")),
         ScreenTest::Pattern(pattern) => {
-            pattern.find_all(text, screen.action == ScreenAction::Redact, &mut Budget::default())
+            let find = |text| pattern.find_all(text, screen.action == ScreenAction::Redact, &mut Budget::default());
+            plain.into_iter().fold(find(text), |spans, plain| {
+                let in_original = |(start, end)| (plain.original_offset(start), plain.original_offset(end));
+                Ok(spans?.into_iter().chain(find(&plain.text)?.into_iter().map(in_original)).collect())
+            })
         }
         ScreenTest::Prompt(_) => return None,
     };
