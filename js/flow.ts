@@ -136,7 +136,8 @@ export class Flow {
 
   /** Holds a text to the screens of a stage. One that a model judges can err either way. */
   async screen(given: string, stage: protocol.Stage): Promise<Screening> {
-    const text = String(given).toWellFormed();
+    if (typeof given !== "string") throw new DimgateError("BAD_REQUEST", "only a string can be screened");
+    const text = given.toWellFormed();
     try {
       const { decision, action, redacted, results } = await this.#backing.driver.ask("screen", {
         flow: this.reference,

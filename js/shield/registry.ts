@@ -111,7 +111,8 @@ export async function sync(
       ? new WideningError(printed(error.changes))
       : error;
   });
-  const widens = !created && changes.some(({ direction }) => direction === "wider");
+  const isNew = (path: string): boolean => created && path.startsWith(`agents.${agent}.`);
+  const widens = changes.some(({ direction, path }) => direction === "wider" && !isNew(path));
   if (widens) printed(changes);
   const message = `\`${agent}\` ${applied ? "is" : "would be"} ${created ? "registered" : "updated"}${note}`;
   return { created, applied, changes, widens, message, role_permissions };

@@ -93,12 +93,13 @@ export class Session {
       redacted: null,
       guardrail_results: [],
     });
+    if (typeof message !== "string") return verdict(false, "only a string can be screened");
     if (message === "") return verdict(true, "the text is empty");
     return this.#shared.transport
       .request<Screening>(
         "POST",
         `/guardrails/${stage}`,
-        { message: String(message).toWellFormed() },
+        { message: message.toWellFormed() },
         { ...this.#actor, dfid: this.#dfid },
       )
       .catch((error) => verdict(false, refusalFor(error)));

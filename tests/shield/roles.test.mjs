@@ -17,6 +17,24 @@ const allowed = async (shield, role, tool) => (await shield.session(role).check(
 
 for (const [name, open] of Object.entries(transports)) {
   describe(name, () => {
+    test("a sync leaves a tool that it does not declare to that tool's own roles", async (t) => {
+      const { client, gate, tenant } = await open(t);
+      const agent = { agent_id: "sre", contract: { allowed_policy_types: ["refund"] } };
+      await gate.registry.push({ agent, tools: { refund: { roles: ["intern"] } } }, { tenant });
+      await declare(client(), { logs: { roles: ["lead"] } }).syncRegistry({ allowWidening: true });
+      const { agents } = (await gate.registry.show({ tenant })).policy;
+      assert.deepEqual(agents[0].contract.tool_roles, { logs: ["lead"] });
+    });
+
+    test("`destructive` holds without `roles`, and a new agent that lifts it widens", async (t) => {
+      const [{ client }] = [await open(t), warnings(t)];
+      await declare(client("a"), { wipe: { destructive: true } }).syncRegistry();
+      await declare(client("b"), { wipe: { roles: ["lead"] } }).syncRegistry();
+      assert.deepEqual((await client("b").registry()).destructive, { wipe: true });
+      const lifting = declare(client("c"), { wipe: { roles: ["lead"], destructive: false } });
+      assert.equal((await lifting.syncRegistry({ dryRun: true })).widens, true);
+    });
+
     test("nothing is permitted until the first sync, and then what the tools declare", async (t) => {
       const [said, shield] = [warnings(t), declare((await open(t)).client(), TOOLS)];
       const findings = async (client) =>

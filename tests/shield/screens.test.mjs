@@ -83,6 +83,15 @@ for (const [name, open] of Object.entries(transports)) {
       const [logs] = shield.session("r").tools();
       assert.equal(await logs.invoke({ host: "a", say: `paid by ${CARD}` }), "paid by [REDACTED]");
       assert.match(await logs.invoke({ host: "a", say: "sk-1" }), /ran, but its result is withheld/);
+      await shield.policies.create({
+        name: "pins",
+        stage: "output",
+        action: "redact",
+        pattern: String.raw`\bné \d+`,
+      });
+      const say = String.raw`{"t": "\ud83d\ude00 \q\nn\u00e9 42\n"}`;
+      assert.equal(await logs.invoke({ host: "a", say }), String.raw`{"t": "\ud83d\ude00 \q\n[REDACTED]\n"}`);
+      assert.match(await shield.session("r").screenInput([{ type: "text", text: "hi" }]), /only a string/);
       await assert.rejects(logs.invoke({ host: "a", say: `throw ${CARD}` }), { message: "throw [REDACTED]" });
     });
   });
@@ -108,4 +117,14 @@ test("judges are asked at once, and replay holds their judgements to a new polic
   const unjudged = await createGate({ policy: policyOf({}, { screens }), store: "memory" });
   const blocked = await unjudged.flow({ agent: "a" }).input("Hello.");
   assert.deepEqual([blocked.code, blocked.text], ["SCREENED", undefined]);
+});
+
+test("a judgement does not count for a screen that replaces its own meanwhile", async () => {
+  const push = (prompt) =>
+    gate.registry.push(policyOf({}, { screens: [{ ...LEGAL, prompt }] }), { allowWidening: true });
+  const invoke = () => push("It is rude.").then(() => ({ content: judged(false, 1) }));
+  const gate = await createGate({ store: "memory", judge: { invoke } });
+  await push(LEGAL.prompt);
+  const flow = gate.flow({ agent: "a" });
+  assert.deepEqual([(await flow.input("Fool.")).code, (await flow.input("Hello.")).code], ["SCREENED", "OK"]);
 });

@@ -79,7 +79,7 @@ impl<'a> Diff<'_, 'a> {
                 "max_rejected_turns" => {
                     narrower_if(now.max_rejected_turns.wrapping_sub(1) <= was.max_rejected_turns.wrapping_sub(1))
                 }
-                "version" => Neutral,
+                "version" => narrower_if(pair.is_added()),
                 _ if tools().next().is_none() => Neutral,
                 _ => Narrower,
             };

@@ -15,7 +15,7 @@ pub(super) fn is_narrower(schemas: Pair) -> bool {
 
 fn narrows(schemas: Pair) -> bool {
     match schemas {
-        Pair(_, Value::Bool(false)) => true,
+        Pair(old, Value::Bool(false)) => changes_nothing(old),
         Pair(Value::Null | Value::Bool(true), new) => changes_nothing(new),
         Pair(Value::Map(_), Value::Map(_)) => {
             schemas.changes().all(|(keyword, pair)| keyword_narrows(schemas.0, keyword, pair))

@@ -4,12 +4,15 @@ use super::bounds::{durations, implies, is_same};
 use super::{Diff, narrower_if, schemas};
 use crate::policy::{Effect, Rule, RuleKind, Tool};
 use crate::protocol::Direction::{Narrower, Neutral, Wider};
+use crate::value::json;
 use crate::value::text::Quoted;
 
 impl<'a> Diff<'_, 'a> {
     /// A tool that is new shows as a grant.
     pub(super) fn tools(&mut self) {
         let (old, new) = (self.old, self.new);
+        // A rule can ask for taint as well as against it.
+        let reads_taint = json::write(self.documents().1).contains("flow.tainted");
         for (name, stated) in self.documents().get("tools").changes() {
             let Some((was, now)) = old.tool(name).zip(new.tool(name)) else { continue };
             for (key, pair) in stated.changes() {
@@ -28,7 +31,7 @@ impl<'a> Diff<'_, 'a> {
                     "sources" => narrower_if(
                         pair.changes().all(|(_, own)| own.is_added() || own.shrinks() || own.get("links").shrinks()),
                     ),
-                    "result" => narrower_if(now.is_untrusted),
+                    "result" => narrower_if(now.is_untrusted && !reads_taint),
                     "idempotent" => narrower_if(!now.idempotent),
                     "secret" => narrower_if(pair.is_added() || pair.grows()),
                     _ => Wider,

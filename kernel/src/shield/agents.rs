@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::{Request, Routed, list, member, no_route, object, set, stop};
+use super::{Request, Routed, list, member, no_route, object, set, stop, too_wide};
 use crate::flow::agents;
 use crate::policy::{Agent, Effect, Policy};
-use crate::protocol::{Json, SetAgent};
+use crate::protocol::{Difference, Direction, Json, SetAgent};
 use crate::registry;
 use crate::value::text::Quoted;
 use crate::value::{Map, Value};
@@ -57,8 +57,8 @@ impl<'r> Request<'r> {
             ("DELETE", [id]) => {
                 let (entry, mut document) = (self.entry(self.policy, known(id)?), self.document());
                 list(&mut document, "agents", |agents| agents.retain(|agent| !has_id(agent, id)));
-                self.push(&document, None)?;
-                Ok(json!({ "success": true, "message": "deleted", "deleted_agent": entry }))
+                let message = if self.push(&document, None)?.applied { "deleted" } else { "not applied" };
+                Ok(json!({ "success": true, "message": message, "deleted_agent": entry }))
             }
             _ => no_route(),
         }
@@ -72,7 +72,6 @@ impl<'r> Request<'r> {
             set(&mut by_tool, tool.name, json!(roles));
             set(&mut destructive, tool.name, (tool.effect == Effect::Destructive).into());
         }
-        let is_suspended = agents::suspension(self.work, &self.work.space(self.tenant()), agent.id).is_some();
         json!({
             "agent_id": agent.id,
             "name": agent.stated.get("name").and_then(Value::as_str).unwrap_or(agent.id),
@@ -81,8 +80,12 @@ impl<'r> Request<'r> {
             "role_permissions": by_role,
             "tool_roles": by_tool,
             "destructive": destructive,
-            "status": if is_suspended { "disabled" } else { "active" },
+            "status": if self.is_suspended(agent.id) { "disabled" } else { "active" },
         })
+    }
+
+    fn is_suspended(&self, id: &str) -> bool {
+        agents::suspension(self.work, &self.work.space(self.tenant()), id).is_some()
     }
 
     fn write(&self, id: &str, old: Option<&Agent<'r>>) -> Routed {
@@ -92,6 +95,12 @@ impl<'r> Request<'r> {
         })?;
         let (grants, mut document) = (self.grants(old)?, self.document());
         let described = [("name", self.text("name")?), ("description", self.text("description")?)];
+        // Roles that an agent has from the tool itself are not copied, so that they still follow the tool's.
+        let is_inherited = |name: &str, roles: &Option<Vec<&str>>| {
+            let own = old.and_then(|agent| agent.stated.get("contract")?.get("tool_roles")?.get(name));
+            let held = old.and_then(|agent| self.policy.tools_of(agent).find(|tool| tool.name == name));
+            own.is_none() && held.is_some_and(|tool| tool.roles == *roles)
+        };
         list(&mut document, "agents", |agents| {
             agents.extend(old.is_none().then(|| json!({ "agent_id": id })));
             for agent in agents.iter_mut().filter(|agent| has_id(agent, id)) {
@@ -104,6 +113,7 @@ impl<'r> Request<'r> {
                     set(contract, "tool_roles", json!({}));
                     grants
                         .iter()
+                        .filter(|(tool, roles)| !is_inherited(tool, roles))
                         .for_each(|(tool, roles)| member(contract, "tool_roles", |all| set(all, tool, json!(roles))));
                 });
             }
@@ -111,14 +121,27 @@ impl<'r> Request<'r> {
         let is_flags = |all: &Map| all.iter().all(|(_, flag)| matches!(flag, Value::Bool(_)));
         let destructive =
             self.read("destructive", "a map from tools to true or false", |all| all.as_map().filter(is_flags))?;
-        for (name, _) in &grants {
+        let is_stated =
+            |(name, flag): &(&str, Value)| matches!(flag, Value::Bool(true)) || self.policy.tool(name).is_some();
+        let flagged = destructive.into_iter().flat_map(|all| all.iter()).filter(is_stated).map(|(name, _)| name);
+        for name in grants.iter().map(|(name, _)| *name).chain(flagged) {
             member(&mut document, "tools", |tools| {
                 member(tools, name, |tool| set_effect(tool, destructive.and_then(|all| all.get(name))))
             });
         }
 
-        let pushed = self.push(&document, old.is_none().then_some(id))?;
-        if let Some(status) = self.text("status")?.filter(|_| pushed.applied) {
+        let status = self.text("status")?;
+        let resumption = (status == Some("active") && self.is_suspended(id)).then(|| Difference {
+            direction: Direction::Wider,
+            path: format!("agents.{id}.status"),
+            message: "no longer suspended".into(),
+        });
+        if resumption.is_some() && self.flag("allow_widening")? == Some(false) && self.flag("dry_run")? != Some(true) {
+            return too_wide(resumption.as_slice());
+        }
+        let mut pushed = self.push(&document, old.is_none().then_some(id))?;
+        pushed.changes.extend(resumption);
+        if let Some(status) = status.filter(|_| pushed.applied) {
             let (tenant, by) = (self.tenant().map(Into::into), self.shield.by.clone());
             agents::set(
                 self.work,

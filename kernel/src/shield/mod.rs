@@ -9,7 +9,7 @@ use bumpalo::Bump;
 use serde_json::{Map, json};
 
 use crate::policy::Policy;
-use crate::protocol::{FailureCode, Json, PushPolicy, Pushed, Shield};
+use crate::protocol::{Difference, FailureCode, Json, PushPolicy, Pushed, Shield};
 use crate::records::{Halt, Work, Worked};
 use crate::value::text::Quoted;
 use crate::value::{Value, json as data};
@@ -132,9 +132,7 @@ impl<'r> Request<'r> {
             dry_run: self.flag("dry_run")?.unwrap_or(false),
         };
         match registry::push(self.work, &push, new_agent) {
-            Ok(Pushed { refused: true, changes, .. }) if !push.dry_run => {
-                Err(Stop::Answer(412, json!({ "detail": "the change widens what is allowed", "changes": changes })))
-            }
+            Ok(Pushed { refused: true, changes, .. }) if !push.dry_run => too_wide(&changes),
             Err(Halt::Failed(failure)) if failure.code == FailureCode::InvalidPolicy => {
                 let worded = failure.problems.iter().map(|problem| {
                     [problem.message.as_str()].into_iter().chain(problem.help.as_deref()).collect::<Vec<_>>().join(": ")
@@ -144,6 +142,10 @@ impl<'r> Request<'r> {
             other => Ok(other?),
         }
     }
+}
+
+fn too_wide<T>(changes: &[Difference]) -> Routed<T> {
+    Err(Stop::Answer(412, json!({ "detail": "the change widens what is allowed", "changes": changes })))
 }
 
 fn no_route() -> Routed {

@@ -63,6 +63,7 @@ fn what_narrows_one_way_widens_the_other() {
         ("effect: read", "effect: write"),
         ("stop: { ttl", "stop: { effect: destructive, ttl"),
         ("ttl: 1h", "ttl: 5m"),
+        ("min_confidence: 0.5", "min_confidence: 0.5, version: 1.0.0"),
         ("maximum: 99", "maximum: 9"),
         ("type: number", "type: integer"),
         ("required: [n]", "required: [n, to]"),
@@ -109,5 +110,18 @@ fn what_cannot_be_proved_narrower_widens() {
 fn words_for_people_widen_nothing() {
     for edit in [("Help.", "Serve."), ("stop: { ttl", "stop: { description: Stops it., ttl")] {
         assert_eq!(both_ways(edit), [false, false], "{edit:?}");
+    }
+}
+
+#[test]
+fn what_changes_the_input_of_a_rule_widens() {
+    let tool = |stated| {
+        format!("agent: {{ agent_id: a, contract: {{ allowed_policy_types: [t] }} }}\ntools: {{ t: {{ {stated} }} }}")
+    };
+    for (old, new) in [
+        ("args: { properties: { force: { default: true } } }", "args: { properties: { force: false } }"),
+        ("rules: [{ require: flow.tainted }]", "rules: [{ require: flow.tainted }], result: untrusted"),
+    ] {
+        assert!(widens(&tool(old), &tool(new)), "{new}");
     }
 }
