@@ -1,5 +1,7 @@
 // The node, a hook, the audit queue, the mapper and the card, put together.
 
+import { knownOptions } from "../errors.js";
+import { isSameJson } from "../json.js";
 import { type AuditSinkForwarderOptions, RunnerAuditSinkForwarder } from "./audit/forwarder.js";
 import { AuditQueue, type AuditQueueOptions } from "./audit/queue.js";
 import { type AgentCard, type BuildAdapterCardOptions, buildAdapterCard } from "./card.js";
@@ -35,6 +37,7 @@ export interface LangGraphAdapter {
 export function createLangGraphAdapter(options: LangGraphAdapterOptions): LangGraphAdapter {
   for (const part of ["tools", "permission", "audit", "card"] as const)
     if (!options?.[part]) throw badOption(`\`${part}\` is required`);
+  knownOptions(options, ["tools", "permission", "audit", "card", "preToolUse", "postToolUse"]);
   const { tools, permission, audit, preToolUse, postToolUse } = options;
   const [{ activeMode }, { sessionId, registry }] = [audit, permission];
   const agentCard = buildAdapterCard(options.card);
@@ -44,8 +47,10 @@ export function createLangGraphAdapter(options: LangGraphAdapterOptions): LangGr
   const isLocal = "gate" in permission;
   if (isLocal && permission.activeMode !== activeMode)
     throw badOption("`permission` and `audit` must have the same `activeMode`");
+  if (isLocal && permissions && permission.permissions && !isSameJson(permissions, permission.permissions))
+    throw badOption("`permission.permissions` differs from the card's; leave it out");
   const hook = isLocal
-    ? new GateBackedPermissionHook({ permissions, ...permission })
+    ? new GateBackedPermissionHook({ ...permission, permissions: permissions ?? permission.permissions })
     : new RunnerBackedPermissionHook(permission);
   const eventMapper = new EventMapper({ card: agentCard, registry, activeMode });
   const sink = new RunnerAuditSinkForwarder(audit);

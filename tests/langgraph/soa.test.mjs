@@ -342,3 +342,11 @@ test("the whole adapter runs a write once, and audits it once", async (t) => {
   const rows = (await recordsOf(backEnd.url)).map((row) => [row.tool, row.args_digest, row.retention_class]);
   assert.deepEqual(rows, [["pay", soa.digestOf(ONE), "standard-90d"]]);
 });
+
+test("an `observe` that rejects denies, and a misspelt option is refused", async (t) => {
+  t.mock.method(console, "warn", () => {});
+  const [{ tools, ran }, hook] = [toolsOf(), { ...allowing, observe: async () => assert.fail("down") }];
+  const state = await soa.buildPermissionAwareToolNode({ tools, hook })(asking(call("pay", ONE)), {});
+  assert.deepEqual([told(state), ran], [[denied("pay")], []]);
+  assert.throws(() => soa.buildPermissionAwareToolNode({ tools, hook, preTooluse() {} }), /`preTooluse`/);
+});

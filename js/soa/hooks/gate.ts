@@ -1,7 +1,7 @@
 // The hook that asks a local gate. A call must pass both SOA's resolution and the gate's policy.
 
 import type { Caller } from "../../check.js";
-import { messageOf, NotRunError } from "../../errors.js";
+import { knownOptions, messageOf, NotRunError } from "../../errors.js";
 import type { Flow } from "../../flow.js";
 import type { Tool } from "../../intercept/tool.js";
 import { asReply, runClaim } from "../../langgraph/claim.js";
@@ -26,6 +26,18 @@ export interface GateBackedPermissionHookOptions extends Lattice, PromptOptions 
   caller?: Caller;
 }
 
+const OPTIONS = [
+  "gate",
+  "agent",
+  "sessionId",
+  "caller",
+  "registry",
+  "activeMode",
+  "permissions",
+  "promptTimeoutMs",
+  "approval",
+];
+
 export class GateBackedPermissionHook extends ObservingHook {
   readonly registry: ToolRegistry;
   readonly #options: GateBackedPermissionHookOptions;
@@ -34,6 +46,7 @@ export class GateBackedPermissionHook extends ObservingHook {
 
   constructor(options: GateBackedPermissionHookOptions) {
     super();
+    knownOptions(options, OPTIONS);
     this.#prompts = new Prompts(options);
     this.#permissions = resolveRegistry(options);
     text("agent", options.agent);

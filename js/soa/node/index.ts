@@ -2,6 +2,7 @@
 
 import type { BaseMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
+import { knownOptions } from "../../errors.js";
 import { workIn } from "../../intercept/calls.js";
 import { type Intercepted, intercept } from "../../intercept/index.js";
 import { outputOf, type Reply } from "../../intercept/replies.js";
@@ -26,6 +27,16 @@ export function buildPermissionAwareToolNode(
   options: PermissionAwareToolNodeOptions,
 ): PermissionAwareToolNode {
   const { tools, hook } = options ?? {};
+  knownOptions(options, [
+    "tools",
+    "hook",
+    "audit",
+    "registry",
+    "activeMode",
+    "handler",
+    "preToolUse",
+    "postToolUse",
+  ]);
   if (!Array.isArray(tools)) throw badOption("`tools` must be a list of tools");
   if (typeof hook?.observe !== "function" || typeof hook.decide !== "function")
     throw badOption("`hook` must have the methods `observe` and `decide`");

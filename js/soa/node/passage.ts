@@ -83,7 +83,8 @@ export class Passage implements Inquiry {
     if (this.#report) await this.#report.start();
     try {
       // Each gets a copy, so that nothing can change what runs.
-      hook.observe(name, JSON.parse(text || "null"));
+      const observed: unknown = hook.observe(name, JSON.parse(text || "null"));
+      if (observed) await observed;
       if (audit && !(await audit.queue.isReady()) && !onlyReads(this.batch.risks.get(name) ?? UNKNOWN_RISK))
         this.reason = SINK_DOWN;
       else this.#isAllowed = (await hook.decide(name, JSON.parse(text || "null"), this)) === "allow" && !flaw;
