@@ -8,6 +8,7 @@ import { errorReply, type Reply, replyOf } from "../intercept/replies.js";
 import { invokeChecked, type Parsed, type Tool } from "../intercept/tool.js";
 import type { Intent, Outcome } from "../protocol.js";
 import { flawInChange } from "./edit.js";
+import { markAsFromTool } from "./hearing.js";
 import { outcomeOf } from "./outcome.js";
 import { type Pause, Suspension } from "./pause.js";
 import { refusalReply } from "./refusal.js";
@@ -91,6 +92,7 @@ export async function runClaim(
   };
   /** A result that is withheld has come about all the same. */
   const settle = async (reply: Reply): Promise<Reply> => {
+    markAsFromTool(reply);
     const returned = outcomeOf(reply, call);
     const verdict = intent.screened && (await screenReply(flow, reply));
     const shown = verdict ? outcomeOf(reply, call) : returned;

@@ -3,7 +3,9 @@
 import type { BaseMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { Flow } from "../flow.js";
-import { isFromUser, nameOf } from "../intercept/calls.js";
+import { isFromTool, isFromUser, nameOf } from "../intercept/calls.js";
+import type { Reply } from "../intercept/replies.js";
+import { isRecord } from "../json.js";
 
 /** A thread that is forgotten is told again, which changes nothing. */
 const REMEMBERED_THREADS = 10_000;
@@ -33,6 +35,18 @@ export class Hearing {
     await Promise.all(unheard.reverse().map(({ id, text }) => flow.hear(id, text)));
     if (this.#newest.size >= REMEMBERED_THREADS) this.#newest.clear();
     this.#newest.set(thread, newest);
+  }
+}
+
+/** A tool's `Command` can add human messages, which are not the user's. */
+export function markAsFromTool(reply: Reply): void {
+  if (isFromTool(reply)) return;
+  for (const message of reply._updateAsTuples().flatMap(([, value]) => value)) {
+    if (!isRecord(message)) continue;
+    if (!isFromUser(message) && !["user", "human"].includes(String(message.role ?? message.type))) continue;
+    const additional_kwargs = { lc_source: "tool", ...(message.additional_kwargs as object) };
+    // A checkpointer saves `lc_kwargs`.
+    for (const holder of [message, message.lc_kwargs ?? {}]) Object.assign(holder, { additional_kwargs });
   }
 }
 

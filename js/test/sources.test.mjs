@@ -44,7 +44,37 @@ test("a source is needed through lists and objects", async (t) => {
   await flow.input("Order A-1 and B-2.");
   assert.equal(await code("order", { items: [{ sku: "A-1", note: "x" }, { sku: "B-2" }] }), OK);
   assert.equal(await code("order", { items: [{ sku: "A-1" }, { sku: "C-3" }] }), DOUBT);
-  assert.equal(await code("send", { to: { hidden: ["z@x.com"] } }), DOUBT);
+  for (const items of [[[{ sku: "C-3" }]], ["C-3"], '[{"sku": "C-3"}]'])
+    assert.equal(await code("order", { items }), DOUBT);
+  for (const args of [
+    { to: { "A-1": ["z@x.com"] } },
+    { to: { "z@x.com": "A-1" } },
+    { body: { "evil.test": 1 } },
+  ])
+    assert.equal(await code("send", args), DOUBT);
+});
+
+test("what people type around a value does not hide it", async (t) => {
+  const { flow, code } = await bench(t, MAIL);
+  await flow.input(
+    "50€ ¥300 -5.00 1.000 bob@x.com—thanks cc:cy@x.com 「東京」 부산. „Foo“ 请给dee@x.com写 'one\ntwo'",
+  );
+  for (const to of [50, 300, -5, "bob@x.com", "cy@x.com", "東京", "부산", "Foo", "dee@x.com", "one\ntwo"])
+    assert.equal(await code("send", { to }), "OK", String(to));
+  for (const to of [5, 1, 1000, "京"]) assert.equal(await code("send", { to }), DOUBT, String(to));
+});
+
+test("an echo is known in another spelling", async (t) => {
+  const { run, code } = await bench(t, MAIL);
+  for (const [query, email] of [
+    ["/users/4242", 4242],
+    ["evil%40x.com", "evil@x.com"],
+    ["DE89 3704 0044", "DE8937040044"],
+    [{ "key@x.com": true }, "key@x.com"],
+  ]) {
+    await run("find", { query }, { does: () => [{ email }] });
+    assert.equal(await code("send", { to: email }), DOUBT, String(email));
+  }
 });
 
 test("a named field vouches, and neither free text nor an echo does", async (t) => {
@@ -81,6 +111,7 @@ test("links in a text are compared by their hosts", async (t) => {
     "HTTPS://Docs.Example/x",
     "see www.ours.test.",
     "help@docs.example",
+    ...["docs.example/a/readme.md", "photo.webp", "请看docs.example了解。谢谢", "docs.example ".repeat(2000)],
   ])
     assert.equal(await code("send", { body }), OK, body);
   for (const body of [
@@ -92,6 +123,14 @@ test("links in a text are compared by their hosts", async (t) => {
     "evil\u3002test",
     "http://2130706433/",
     "me@evil.test",
+    ...["https://𝐞𝐯𝐢𝐥.com", "https://😀.ws/", "a@攻击.com", "攻击.com", "https://docs.example.攻击.com/x"],
+    ...[
+      "![](https://docs.example&#46;evil&#x2e;test/x)",
+      "![](https&#58;//evil&period;test)",
+      "[x](//evil\\.test)",
+    ],
+    ...["![](//evil.tes%74/x)", "![](//2130706433/x)", "https://docs.example%2F@evil.test"],
+    ...["wait...evil.test", "evil.test...now", "evil.test--now", "docs.example/?to=evil.test"],
   ])
     assert.equal(await code("send", { body }), DOUBT, body);
 });
@@ -156,6 +195,14 @@ test("mistakes in sources are named, and a stateless check needs a gate", async 
     [{ sources: { to: ["imput"] } }, /unknown source `imput`[\s\S]*input/],
     [{ sources: { to: ["send.id"] } }, /add `vouches` to `send`/],
     [{ args: { properties: { to: {} } }, sources: { ot: ["input"] } }, /`ot`/],
+    [{ secret: ["q"], vouches: { id: "result.id" } }, /echo of a secret/],
+    [
+      {
+        args: { properties: { to: { type: "array", items: { properties: { id: {} } } } } },
+        sources: { "to.di": ["input"] },
+      },
+      /`di`/,
+    ],
     [{ vouches: { id: "args.id" } }, /can read only `result`/],
     [{ let: { id: "args.id" }, vouches: { id: "id" } }, /can read only `result`/],
   ])

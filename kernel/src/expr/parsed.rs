@@ -136,13 +136,12 @@ pub(super) fn links<'a>(eval: &mut Eval<'_, 'a>, args: &'a [Value<'a>]) -> Appli
 /// Case, spaces and punctuation hide nothing.
 pub(super) fn contains_secret<'a>(eval: &mut Eval<'_, 'a>, args: &'a [Value<'a>]) -> Applied<'a> {
     let [holder, known] = *args else { return Ok(None) };
-    let folded = |value| {
+    let folded = |value, gather: fn(Value, &mut Vec<String>)| {
         let mut texts = Vec::new();
-        words::leaves(value, &mut texts);
-        let fold = |text: String| text.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
-        texts.into_iter().map(fold).filter(|text| !text.is_empty()).collect::<Vec<_>>()
+        gather(value, &mut texts);
+        texts.iter().map(|text| words::folded(text)).filter(|text| !text.is_empty()).collect::<Vec<_>>()
     };
-    let (text, secrets) = (folded(holder).concat(), folded(known));
+    let (text, secrets) = (folded(holder, words::keys_and_leaves).concat(), folded(known, words::leaves));
     eval.budget.scan(text.len().saturating_mul(secrets.len() + 4))?;
     eval.budget.spend(secrets.len())?;
     Ok(Some(Bool(secrets.iter().any(|secret| text.contains(secret)))))

@@ -7,6 +7,7 @@ use std::collections::HashSet;
 
 use bumpalo::Bump;
 use foldhash::fast::FixedState;
+use percent_encoding::percent_decode_str;
 
 use super::enter;
 use crate::digest;
@@ -15,7 +16,7 @@ use crate::policy::{Tool, field_name};
 use crate::protocol::{Hear, Millis};
 use crate::records::{Space, Work, Worked};
 use crate::value::links::{links, whole_link};
-use crate::value::words::{comparable, leaves, readings};
+use crate::value::words::{comparable, folded, keys_and_leaves, leaves, readings};
 use crate::value::{Value, json};
 
 pub(crate) const MARKS: &str = "mark";
@@ -105,7 +106,7 @@ impl Marks<'_> {
 
     /// Whether the user has said these words, one after another.
     pub(super) fn was_said(&self, value: &str) -> Worked<bool> {
-        let words: Vec<_> = value.split(' ').take(PHRASE_WORDS + 1).map(comparable).collect();
+        let words: Vec<_> = value.split(char::is_whitespace).take(PHRASE_WORDS + 1).map(comparable).collect();
         let places =
             words.iter().map(|word| Ok(self.get(&[INPUT, word])?.unwrap_or_default().1)).collect::<Worked<Vec<_>>>()?;
         let is_phrase = |start: &usize| places.iter().zip(*start..).all(|(own, place)| own.contains(&place));
@@ -121,17 +122,13 @@ impl Marks<'_> {
     /// neither does a value that the call was given.
     pub(super) fn note_vouched<'a>(&self, arena: &'a Bump, tool: &'a Tool<'a>, args: Value<'a>, result: Value<'a>) {
         let mut given = Vec::new();
-        leaves(args, &mut given);
-        let given = given.join(" ").to_lowercase();
-        let mut words = HashSet::<_, FixedState>::default();
-        words.extend(given.split_whitespace().flat_map(readings));
-        let is_echo = |value: String| {
-            if value.len() < SHORTEST_ECHO && !value.contains(' ') {
-                words.contains(&value)
-            } else {
-                given.contains(&value)
-            }
-        };
+        args.as_map().into_iter().flat_map(|all| all.iter()).for_each(|(_, own)| keys_and_leaves(own, &mut given));
+        let given = percent_decode_str(&given.join(" ")).decode_utf8_lossy().to_lowercase();
+        let (mut words, letters) = (HashSet::<_, FixedState>::default(), folded(&given));
+        words.extend(given.split_whitespace().flat_map(readings).map(|word| folded(&word)));
+        words.extend(given.split(|letter: char| !letter.is_alphanumeric()).map(String::from));
+        let is_echo =
+            |value: String| if value.len() < SHORTEST_ECHO { words.contains(&value) } else { letters.contains(&value) };
         for vouched in &tool.vouches {
             let (mut eval, mut values) = (Eval::new(arena, tool.slots, None), Vec::new());
             eval.assign(vouched.result_slot, arena.alloc(result));
@@ -141,7 +138,7 @@ impl Marks<'_> {
                 .iter()
                 .take(MOST_MARKS)
                 .take_while(|_| eval.budget.scan(given.len()).is_ok())
-                .filter(|value| !is_echo(value.trim().to_lowercase()))
+                .filter(|value| !is_echo(folded(value)))
             {
                 self.put(&["value", &source, &comparable(value)], Vec::new(), "");
                 whole_link(value)
@@ -183,10 +180,10 @@ impl Marks<'_> {
         let runs = text.split_whitespace().filter(|run| distinct.insert(String::from(*run)));
         let hashes = runs.flat_map(readings).chain(links(text)).map(|word| self.hash(&word));
         let number = self.count("results", 1)?;
-        let mut sketch = vec![number];
-        hashes.for_each(|hash| {
-            sketch.extend(Some(hash).filter(|_| !sketch.iter().rev().take(4).any(|own| *own == hash)))
-        });
+        let mut sketch: Vec<_> = hashes.collect();
+        sketch.sort_unstable();
+        sketch.dedup();
+        sketch.insert(0, number);
         self.put(&["result", &(number.min(SKETCHES + number % SKETCHES)).to_string()], sketch, what);
         Ok(())
     }
@@ -205,9 +202,9 @@ impl Marks<'_> {
         let sketches = slots.collect::<Worked<Vec<_>>>()?;
         let first = |value: &&str| {
             let hashes: Vec<_> = value.split_whitespace().take(PHRASE_WORDS).map(|word| self.hash(word)).collect();
-            let showing = sketches
-                .iter()
-                .filter(|(_, sketch, _)| hashes.iter().all(|hash| sketch.iter().skip(1).any(|own| own == hash)));
+            let showing = sketches.iter().filter(|(_, sketch, _)| {
+                hashes.iter().all(|hash| sketch.get(1..).unwrap_or_default().binary_search(hash).is_ok())
+            });
             showing.min_by_key(|(_, sketch, _)| sketch.first()).map(|(.., what)| what.clone()).unwrap_or_default()
         };
         Ok(values.iter().map(first).collect())

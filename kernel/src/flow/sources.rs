@@ -10,7 +10,7 @@ use crate::protocol::{Layer, Verdict};
 use crate::value::Value;
 use crate::value::links::{links, whole_link};
 use crate::value::text::{Plain, Quoted};
-use crate::value::words::{comparable, leaves};
+use crate::value::words::{comparable, keys_and_leaves};
 
 /// A value that no source vouches for.
 pub(super) struct Doubt<'a> {
@@ -46,13 +46,17 @@ pub(super) fn check<'a>(
     Ok(doubts)
 }
 
-/// The values under a name such as `to` or `items.sku`, through any lists.
+/// The values under a name such as `to` or `items.sku`, through any lists. What stands in an object's place counts too.
 fn gather(holder: Value, path: &str, found: &mut Vec<String>) {
-    for one in holder.one_or_many() {
-        one.get(path).into_iter().for_each(|value| leaves(value, found));
-        if let Some((inner, rest)) = path.split_once('.').and_then(|(name, rest)| Some((one.get(name)?, rest))) {
-            gather(inner, rest, found);
+    match holder {
+        Value::List(items) => items.iter().for_each(|item| gather(*item, path, found)),
+        Value::Map(map) => {
+            map.get(path).into_iter().for_each(|value| keys_and_leaves(value, found));
+            if let Some((inner, rest)) = path.split_once('.').and_then(|(name, rest)| Some((map.get(name)?, rest))) {
+                gather(inner, rest, found);
+            }
         }
+        other => keys_and_leaves(other, found),
     }
 }
 

@@ -2,6 +2,8 @@
 
 use super::tools::Surroundings;
 use super::{Sourced, Voucher};
+use crate::expr::{Origin, Part, Use, Variable};
+use crate::schema::Schema;
 use crate::value::Value;
 use crate::value::document::{Focus, Node};
 use crate::value::text::{Plain, Quoted, suggest};
@@ -23,6 +25,20 @@ pub(super) fn read<'d, 'a>(
         Some((Sourced { argument, links: links.is_some(), vouchers, stated: list.value, place: node.place }, node))
     };
     sources.members().filter_map(sourced).collect()
+}
+
+/// Only a schema shows where a dotted name passes through a list, so without one its first part must do.
+pub(super) fn as_read<'a>(argument: &'a str, schema: Option<&Schema<'a>>) -> Use<'a> {
+    let names = argument.split('.').take(if schema.is_some() { usize::MAX } else { 1 });
+    names.fold(Use::of(Origin::Variable(Variable::Args), 0), |holder, name| {
+        let direct = holder.clone().then(Part::Field(name, 0));
+        match schema.and_then(|schema| schema.lacking(&direct.path)) {
+            Some(lacking) if lacking.known.is_empty() && !holder.path.is_empty() => {
+                holder.then(Part::Each).then(Part::Field(name, 0))
+            }
+            _ => direct,
+        }
+    })
 }
 
 fn voucher<'a>(item: Node<'_, 'a>, around: &Surroundings<'_, '_, 'a>) -> Option<Voucher<'a>> {

@@ -65,7 +65,7 @@ pub(super) fn read<'a>(
     reader.tests.extend(own_tests);
     let key = node.get("key").map(|key| reader.public_formula(key));
     let compensation = node.get("compensate").and_then(|undo| reader.compensation(undo, around.tool_names));
-    let sources = node.get("sources").map(|stated| reader.sources(stated, around)).unwrap_or_default();
+    let sources = node.get("sources").map(|stated| reader.sources(stated, schema.as_ref(), around)).unwrap_or_default();
     let vouches = node.get("vouches").map(|fields| reader.vouches(fields)).unwrap_or_default();
     reader.settle_purposes(&bindings);
 
@@ -342,13 +342,15 @@ impl<'a> Reader<'_, 'a> {
         Some(Rule { kind: RuleKind::UnattendedIf, formula: self.condition(test), reason: None, feedback: None })
     }
 
-    fn sources(&mut self, stated: Node<'_, 'a>, around: &Surroundings<'_, '_, 'a>) -> Vec<Sourced<'a>> {
+    fn sources(
+        &mut self,
+        stated: Node<'_, 'a>,
+        schema: Option<&Schema<'a>>,
+        around: &Surroundings<'_, '_, 'a>,
+    ) -> Vec<Sourced<'a>> {
         let noted = |(sourced, node): (Sourced<'a>, Node<'_, 'a>)| {
             let (source, place, purpose) = (sourced.argument, node.place, Purpose::Decision);
-            let argument = source
-                .split('.')
-                .take(1)
-                .fold(Use::of(Origin::Variable(Variable::Args), 0), |read, name| read.then(Part::Field(name, 0)));
+            let argument = sources::as_read(source, schema);
             let input = sourced
                 .vouchers
                 .iter()
@@ -381,6 +383,10 @@ impl<'a> Reader<'_, 'a> {
 
     /// They read `result` alone: a value from the arguments is the model's.
     fn vouches(&mut self, fields: Node<'_, 'a>) -> Vec<Vouched<'a>> {
+        if !self.secret.is_empty() {
+            let help = "an echo of a secret argument cannot be told from a value of the tool's own".to_owned();
+            fields.complain(Focus::Key, "a tool with `secret` arguments cannot vouch", help);
+        }
         let (result_slot, first_read) = (self.scope.parameter("result"), self.reads.len());
         let vouches = fields
             .members()
