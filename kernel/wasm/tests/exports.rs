@@ -1,6 +1,6 @@
 //! The exports inside a JavaScript engine: `wasm-pack test --node kernel/wasm`.
 
-#![allow(clippy::unwrap_used, reason = "clippy does not know these for tests")]
+#![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "clippy does not know these for tests")]
 #![cfg(target_arch = "wasm32")]
 #![expect(unsafe_code, reason = "it calls the exports as a host does")]
 
