@@ -14,6 +14,11 @@ export function replyOf(output: unknown, { id, name }: ToolCall): Reply {
   return new messages.ToolMessage({ status: "success", name, content, tool_call_id: id ?? "" });
 }
 
+/** A reply's own message, or all that its command adds to the state. */
+export function itemsOf(reply: Reply): unknown[] {
+  return isFromTool(reply) ? [reply] : reply._updateAsTuples().flatMap(([, value]) => value);
+}
+
 export function errorReply(
   { id, name }: Partial<ToolCall>,
   content: string,

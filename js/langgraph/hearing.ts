@@ -3,8 +3,8 @@
 import type { BaseMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { Flow } from "../flow.js";
-import { isFromTool, isFromUser, nameOf } from "../intercept/calls.js";
-import type { Reply } from "../intercept/replies.js";
+import { isFromUser, nameOf } from "../intercept/calls.js";
+import { itemsOf, type Reply } from "../intercept/replies.js";
 import { isRecord } from "../json.js";
 
 /** A thread that is forgotten is told again, which changes nothing. */
@@ -40,8 +40,7 @@ export class Hearing {
 
 /** A tool's `Command` can add human messages, which are not the user's. */
 export function markAsFromTool(reply: Reply): void {
-  if (isFromTool(reply)) return;
-  for (const message of reply._updateAsTuples().flatMap(([, value]) => value)) {
+  for (const message of itemsOf(reply)) {
     if (!isRecord(message)) continue;
     if (!isFromUser(message) && !["user", "human"].includes(String(message.role ?? message.type))) continue;
     const additional_kwargs = { lc_source: "tool", ...(message.additional_kwargs as object) };

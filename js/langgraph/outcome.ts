@@ -6,17 +6,16 @@ import { ToolFailedError } from "../errors.js";
 import { succeeded } from "../flow.js";
 import { isFromTool } from "../intercept/calls.js";
 import { langgraph, messages } from "../intercept/peers.js";
-import { type Reply, replyOf } from "../intercept/replies.js";
+import { itemsOf, type Reply, replyOf } from "../intercept/replies.js";
 import { dataText, isRecord } from "../json.js";
 import type { Outcome } from "../protocol.js";
 
 export function outcomeOf(reply: Reply, call: ToolCall): Outcome {
   const message = isFromTool(reply)
     ? reply
-    : reply
-        ._updateAsTuples()
-        .flatMap(([, value]) => value)
-        .findLast((item): item is ToolMessage => isFromTool(item) && item.tool_call_id === call.id);
+    : itemsOf(reply).findLast(
+        (item): item is ToolMessage => isFromTool(item) && item.tool_call_id === call.id,
+      );
   const outcome: Outcome =
     message?.status === "error"
       ? { status: "failed", error: textOf(message).toWellFormed() }

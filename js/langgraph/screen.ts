@@ -3,7 +3,7 @@
 import type { ToolMessage } from "@langchain/core/messages";
 import type { Flow } from "../flow.js";
 import { isFromTool } from "../intercept/calls.js";
-import type { Reply } from "../intercept/replies.js";
+import { itemsOf, type Reply } from "../intercept/replies.js";
 import type { Outcome } from "../protocol.js";
 
 const MEDIA = ["image", "image_url", "audio", "video", "file"];
@@ -12,12 +12,7 @@ type Change = "redacted" | "withheld" | undefined;
 
 /** Changes the reply's messages in place, and says how. */
 export async function screenReply(flow: Flow, reply: Reply): Promise<Change> {
-  const messages = isFromTool(reply)
-    ? [reply]
-    : reply
-        ._updateAsTuples()
-        .flatMap(([, value]) => value)
-        .filter(isFromTool);
+  const messages = itemsOf(reply).filter(isFromTool);
   const changes = await Promise.all(messages.map((message) => screenMessage(flow, message)));
   return changes.includes("withheld") ? "withheld" : changes.find(Boolean);
 }
