@@ -124,6 +124,11 @@ export class Flow {
     return this.#backing.driver.ask("handshake", { caller: this.reference.caller }).catch(asRejection);
   }
 
+  /** The tools that this caller may call, so that a model is offered no others. Rules can still refuse a call. */
+  tools(): Promise<string[]> {
+    return this.#backing.driver.ask("offerTools", { caller: this.reference.caller });
+  }
+
   /** Screens what the user has said, and gives the model new tries. Go on with the answer's `text`. */
   input(text: string): Promise<Screening> {
     return this.screen(text, "input");

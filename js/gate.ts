@@ -124,7 +124,7 @@ export async function runScenarios(
   policy: Source,
   { context, scenarios }: PolicyOptions & { scenarios?: Source } = {},
 ): Promise<(Simulated & { scenario: Scenario })[]> {
-  const gate = await open({ policy, context, store: "memory" }, () => {});
+  const gate = await openInMemory({ policy, context });
   try {
     const { runtime, handle, driver, policy: loaded } = gate.internals;
     const [source, file] = scenarios === undefined ? [] : await read(scenarios, "the scenarios");
@@ -141,6 +141,11 @@ export async function runScenarios(
   } finally {
     await gate.close();
   }
+}
+
+/** For work on a policy that looks up no live facts. */
+export function openInMemory({ policy, context }: Pick<GateOptions, "policy" | "context">): Promise<Gate> {
+  return open({ policy, context, store: "memory" }, () => {});
 }
 
 async function open(options: GateOptions, vet: (info: PolicyInfo) => void): Promise<Gate> {

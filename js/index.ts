@@ -1,5 +1,6 @@
 export type { Caller, Proposal } from "./check.js";
 export { DimgateError, NotRunError, ToolFailedError, WideningError } from "./errors.js";
+export { type CheckedExport, checkExport } from "./export.js";
 export type { FactSource, Lookup } from "./facts.js";
 export type {
   Call,
@@ -24,10 +25,18 @@ export type {
   Difference,
   FailureCode,
   Problem,
+  Replayed,
   Row,
+  Scenario,
+  ScenarioStep,
+  Simulated,
+  SimulatedCall,
   Table,
+  ToolInfo,
   TraceStep,
+  Usage,
   Verdict,
+  Verified,
 } from "./protocol.js";
 export { moduleSha256 } from "./runtime.js";
 export { MemoryStore } from "./store/memory.js";

@@ -205,16 +205,21 @@ export class Audit {
     const handle =
       text && this.runtime.load({ source: text.source, context: text.context, liveFacts }, text.files)[0];
     try {
-      const pages = await this.driver.all("replay", { policy: handle });
-      return {
-        agreed: pages.reduce((sum, page) => sum + page.agreed, 0),
-        changed: pages.flatMap((page) => page.changed),
-        notReplayable: pages.flatMap((page) => page.notReplayable),
-      };
+      return await replayUnder(this.driver, handle);
     } finally {
       if (handle !== undefined) this.runtime.unload(handle);
     }
   }
+}
+
+/** Without the handle of a policy, each entry is decided under its own. */
+export async function replayUnder(driver: Driver, policy: number | undefined): Promise<protocol.Replayed> {
+  const pages = await driver.all("replay", { policy });
+  return {
+    agreed: pages.reduce((sum, page) => sum + page.agreed, 0),
+    changed: pages.flatMap((page) => page.changed),
+    notReplayable: pages.flatMap((page) => page.notReplayable),
+  };
 }
 
 function conclusion<T>([result]: T[]): T {

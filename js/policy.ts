@@ -56,11 +56,29 @@ export class Policy {
     return runtime.setup("trace", {
       handle,
       caller: callerOf(agent, proposal),
-      tool,
+      tool: String(tool).toWellFormed(),
       args,
       confidence,
       now: Math.floor(now),
     });
+  }
+
+  /** The tools that a caller may call, so that a model is offered no others. Rules can still refuse a call. */
+  toolsFor(caller: Caller & { agent: string }): string[] {
+    const { runtime, handle } = this.#checker;
+    return runtime.setup("listTools", { handle, caller: callerOf(caller.agent, caller) });
+  }
+
+  /** Its agents, and its tools as it declares them. */
+  get outline(): { agents: readonly string[]; tools: protocol.ToolInfo[] } {
+    const { runtime, handle } = this.#checker;
+    return { agents: this.agents, tools: runtime.setup("outline", { handle }) };
+  }
+
+  /** What would widen and narrow if this policy gave way to `other`. */
+  diff(other: Policy): protocol.Difference[] {
+    const [{ runtime, handle }, { source, context }] = [this.#checker, other.#text];
+    return runtime.setup("diff", { handle, source, context });
   }
 
   /** @internal */

@@ -204,7 +204,7 @@ export type Again = "later" | "withoutTools";
 /**
  *The answer to each [`Command`], under the same name.
  */
-export type Answer = { "open": null } | { "handshake": Decision } | { "screen": Screened } | { "hear": null } | { "submit": Ruling } | { "settle": Settled } | { "listUndo": Page<UndoStep> } | { "listApprovals": Page<Approval> } | { "getApproval": Approval } | { "resolve": Approval } | { "listDeadLetters": Page<DeadLetter> } | { "settleLetter": DeadLetter } | { "setAgent": null } | { "putFacts": number } | { "listFacts": Page<[string, JsonValue]> } | { "export": Page<string> } | { "verify": Page<Verified> } | { "seal": Page<Sealed> } | { "replay": Page<Replayed> } | { "prune": Page<Pruned> } | { "select": Selected } | { "inspect": Page<Inspected> } | { "getTerms": string | null } | { "simulate": Simulated } | { "markRun": null } | { "consult": Consulted } | { "interpret": Interpreted } | { "pushPolicy": Pushed } | { "showPolicy": Registered } | { "shield": [number, JsonValue] };
+export type Answer = { "open": null } | { "handshake": Decision } | { "offerTools": Array<string> } | { "screen": Screened } | { "hear": null } | { "submit": Ruling } | { "settle": Settled } | { "listUndo": Page<UndoStep> } | { "listApprovals": Page<Approval> } | { "getApproval": Approval } | { "resolve": Approval } | { "listDeadLetters": Page<DeadLetter> } | { "settleLetter": DeadLetter } | { "setAgent": null } | { "putFacts": number } | { "listFacts": Page<[string, JsonValue]> } | { "export": Page<string> } | { "import": Imported } | { "verify": Page<Verified> } | { "seal": Page<Sealed> } | { "replay": Page<Replayed> } | { "prune": Page<Pruned> } | { "select": Selected } | { "inspect": Page<Inspected> } | { "getTerms": string | null } | { "simulate": Simulated } | { "markRun": null } | { "consult": Consulted } | { "interpret": Interpreted } | { "pushPolicy": Pushed } | { "showPolicy": Registered } | { "shield": [number, JsonValue] };
 
 /**
  * A question to a person, bound to one call and to the reasons shown.
@@ -338,7 +338,7 @@ export type Code = "OK" | "UNKNOWN_AGENT" | "AGENT_SUSPENDED" | "VERSION_MISMATC
 /**
  * A command that needs the store.
  */
-export type Command = { "open": Open } | { "handshake": Handshake } | { "screen": Screen } | { "hear": Hear } | { "submit": Submit } | { "settle": Settle } | { "listUndo": ListUndo } | { "listApprovals": ListApprovals } | { "getApproval": GetApproval } | { "resolve": Resolve } | { "listDeadLetters": ListDeadLetters } | { "settleLetter": SettleLetter } | { "setAgent": SetAgent } | { "putFacts": PutFacts } | { "listFacts": ListFacts } | { "export": Export } | { "verify": Verify } | { "seal": Seal } | { "replay": Replay } | { "prune": Prune } | { "select": Select } | { "inspect": Inspect } | { "getTerms": GetTerms } | { "simulate": Simulate } | { "markRun": MarkRun } | { "consult": Consult } | { "interpret": Interpret } | { "pushPolicy": PushPolicy } | { "showPolicy": ShowPolicy } | { "shield": Shield };
+export type Command = { "open": Open } | { "handshake": Handshake } | { "offerTools": OfferTools } | { "screen": Screen } | { "hear": Hear } | { "submit": Submit } | { "settle": Settle } | { "listUndo": ListUndo } | { "listApprovals": ListApprovals } | { "getApproval": GetApproval } | { "resolve": Resolve } | { "listDeadLetters": ListDeadLetters } | { "settleLetter": SettleLetter } | { "setAgent": SetAgent } | { "putFacts": PutFacts } | { "listFacts": ListFacts } | { "export": Export } | { "import": Import } | { "verify": Verify } | { "seal": Seal } | { "replay": Replay } | { "prune": Prune } | { "select": Select } | { "inspect": Inspect } | { "getTerms": GetTerms } | { "simulate": Simulate } | { "markRun": MarkRun } | { "consult": Consult } | { "interpret": Interpret } | { "pushPolicy": PushPolicy } | { "showPolicy": ShowPolicy } | { "shield": Shield };
 
 /**
  * The keys of one atomic change.
@@ -715,6 +715,32 @@ id: string,
 text: string, };
 
 /**
+ * Puts a part of an export into a store that holds nothing else.
+ */
+export type Import = {
+/**
+ * The number of the first line, for faults.
+ */
+firstLine: number,
+/**
+ * The lines, in order.
+ */
+lines: Array<string>, };
+
+/**
+ * The result of `Import`.
+ */
+export type Imported = {
+/**
+ * The digests of the policies that made its decisions.
+ */
+policies: Array<string>,
+/**
+ * The lines that were left out, and why.
+ */
+faults: Array<[string, string]>, };
+
+/**
  * Gives entries flow by flow, each decision with how it came about.
  */
 export type Inspect = {
@@ -895,17 +921,17 @@ tenant?: string,
 collection: string, };
 
 /**
- * Lists a policy's rules and limits.
+ * Lists the tools that are granted to a caller and its agent.
  */
-export type ListRules = {
+export type ListTools = {
 /**
  * The policy.
  */
 handle: number,
 /**
- * Its text, for lines.
+ * Who would propose.
  */
-source: string, };
+caller: Caller, };
 
 /**
  * Lists the writes of a flow that succeeded, oldest first, and then those that may have.
@@ -1057,6 +1083,15 @@ schema: JsonValue | null,
 failures: number, };
 
 /**
+ * Lists the tools that are granted to a caller and its agent, so that a model is offered no others.
+ */
+export type OfferTools = {
+/**
+ * Who would propose.
+ */
+caller: Caller, };
+
+/**
  * Keeps the gate's policy in the store, so that the journal can be decided again.
  */
 export type Open = Record<symbol, never>;
@@ -1085,6 +1120,15 @@ error?: string,
  * With `suspended`: the token that may enter the claim again.
  */
 resume?: string, };
+
+/**
+ * Describes a policy's tools.
+ */
+export type Outline = {
+/**
+ * The policy.
+ */
+handle: number, };
 
 /**
  * A part of a long answer.
@@ -1547,6 +1591,32 @@ defaultControl: Control,
 requirement?: Control, };
 
 /**
+ * Looks a policy over.
+ */
+export type Review = {
+/**
+ * The policy.
+ */
+handle: number,
+/**
+ * Its text, for lines.
+ */
+source: string, };
+
+/**
+ * The result of `Review`.
+ */
+export type Reviewed = {
+/**
+ * Every rule and limit that can both pass and fail.
+ */
+rules: Array<RuleInfo>,
+/**
+ * What is no mistake, and is probably not meant.
+ */
+notices: Array<Problem>, };
+
+/**
  * What a tool can do, mildest first.
  */
 export type RiskClass = "ReadOnly" | "Mutating" | "Destructive";
@@ -1687,6 +1757,10 @@ after: number | null,
  * What a person answers if it escalates.
  */
 approval: Choice | null,
+/**
+ * The time that passes before the answer.
+ */
+approvalAfter: number | null,
 /**
  * Its verdict, if the step names one.
  */
@@ -1933,12 +2007,12 @@ late: boolean, };
 /**
  * A command that the kernel answers at once.
  */
-export type Setup = { "load": Load } | { "unload": Unload } | { "trace": Trace } | { "compareTools": CompareTools } | { "readScenarios": ReadScenarios } | { "listRules": ListRules } | { "makePrompt": MakePrompt } | { "diff": Diff } | { "resolvePermission": ResolvePermission };
+export type Setup = { "load": Load } | { "unload": Unload } | { "trace": Trace } | { "compareTools": CompareTools } | { "readScenarios": ReadScenarios } | { "review": Review } | { "outline": Outline } | { "listTools": ListTools } | { "makePrompt": MakePrompt } | { "diff": Diff } | { "resolvePermission": ResolvePermission };
 
 /**
  *The answer to each [`Setup`], under the same name.
  */
-export type SetupAnswer = { "load": PolicyInfo } | { "unload": null } | { "trace": Decision } | { "compareTools": ToolReport } | { "readScenarios": Array<Scenario> } | { "listRules": Array<RuleInfo> } | { "makePrompt": Prompt } | { "diff": Array<Difference> } | { "resolvePermission": Permission };
+export type SetupAnswer = { "load": PolicyInfo } | { "unload": null } | { "trace": Decision } | { "compareTools": ToolReport } | { "readScenarios": Array<Scenario> } | { "review": Reviewed } | { "outline": Array<ToolInfo> } | { "listTools": Array<string> } | { "makePrompt": Prompt } | { "diff": Array<Difference> } | { "resolvePermission": Permission };
 
 /**
  * A request of the Shield protocol. It is answered with an HTTP status and a body.
@@ -2047,7 +2121,19 @@ selfCheck: string | null,
 /**
  * The decision, with its trace.
  */
-decision: Decision, };
+decision: Decision,
+/**
+ * The decision that came before the step's `approval`, if that was asked for.
+ */
+asked?: Decision,
+/**
+ * When it was decided.
+ */
+at: number,
+/**
+ * Whether an untrusted tool has run in the flow by now.
+ */
+tainted: boolean, };
 
 /**
  * Where a text comes from.
@@ -2166,6 +2252,27 @@ trustInputLabels: boolean,
 showMissionDemo: boolean, };
 
 /**
+ * A tool as the policy declares it.
+ */
+export type ToolInfo = {
+/**
+ * Its name.
+ */
+name: string,
+/**
+ * `read`, `write` or `destructive`.
+ */
+effect: string,
+/**
+ * The roles of which a caller needs one, if it declares any.
+ */
+roles: Array<string> | null,
+/**
+ * The JSON Schema of its arguments, or null.
+ */
+args: JsonValue, };
+
+/**
  * Where a policy and an application's tools differ.
  */
 export type ToolReport = {
@@ -2255,7 +2362,11 @@ outcome: Verdict,
 /**
  * The text of each thing that it read, with the value.
  */
-reads: Array<[string, string]>, };
+reads: Array<[string, string]>,
+/**
+ * Set for a limit that could be applied.
+ */
+budget?: Usage, };
 
 /**
  * A write, and the call that undoes it.
@@ -2294,6 +2405,27 @@ export type Unload = {
  * As given to `Load` or `Batch`.
  */
 handle: number, };
+
+/**
+ * How a call stands to a limit. The amounts are exact decimals.
+ */
+export type Usage = {
+/**
+ * Whose total it is. An empty part is this flow.
+ */
+per: Array<string>,
+/**
+ * The total before the call.
+ */
+used: string,
+/**
+ * What the call adds.
+ */
+needs: string,
+/**
+ * What the total may come to.
+ */
+max: string, };
 
 /**
  * What may happen to a proposal.

@@ -74,7 +74,7 @@ export class Runtime {
     files: Files = {},
   ): Under<SetupAnswer, Key> {
     try {
-      return glue.setup({ [key]: command })[key];
+      return glue.setup(JSON.stringify({ [key]: command }))[key];
     } catch (thrown) {
       const failure = thrown as Failure;
       if (!Array.isArray(failure.problems)) throw this.recover(thrown);
@@ -130,7 +130,7 @@ export class Runtime {
     this.exports = glue.currentExports() as Exports;
     this.generation++;
     [this.#scratch, this.#scratchView, this.#memory] = [0, new Uint8Array(), new Uint8Array()];
-    for (const load of this.#loads) if (typeof load === "object") glue.setup({ load });
+    for (const load of this.#loads) if (typeof load === "object") glue.setup(JSON.stringify({ load }));
     return new DimgateError(
       "KERNEL_FAULT",
       `the kernel failed, perhaps at its cap on memory: ${messageOf(cause)}`,

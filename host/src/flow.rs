@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::codec::Args;
 use crate::protocol::{
-    Approval, Code, Decision, FailureCode, Flaw, FlowRef, Handshake, Intent, ListUndo, Millis, Outcome, Ruling, Screen,
-    Screened, Settle, Settled, Shield, Stage, Status, Submit, UndoStep, Verdict,
+    Approval, Code, Decision, FailureCode, Flaw, FlowRef, Handshake, Intent, ListUndo, Millis, OfferTools, Outcome,
+    Ruling, Screen, Screened, Settle, Settled, Shield, Stage, Status, Submit, UndoStep, Verdict,
 };
 use crate::{Error, Gate};
 
@@ -158,6 +158,11 @@ impl Flow {
     /// Whether the agent is known, not suspended, and built for a version that its contract offers.
     pub fn handshake(&self) -> Result<Decision, Error> {
         self.gate.driver.ask(Handshake { caller: self.reference.caller.clone() }).or_else(Error::into_decision)
+    }
+
+    /// The tools that this caller may call, so that a model is offered no others. Rules can still refuse a call.
+    pub fn tools(&self) -> Result<Vec<String>, Error> {
+        self.gate.driver.ask(OfferTools { caller: self.reference.caller.clone() })
     }
 
     /// Screens what the user has said, and gives the model new tries. Use `redacted` in its place if that is set.

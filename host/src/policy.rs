@@ -10,8 +10,8 @@ use serde_json::Value;
 use crate::codec::{Args, Encoder};
 use crate::protocol::wire::Tag;
 use crate::protocol::{
-    Caller, Code, Decision, Diff, Difference, FailureCode, GATE_FAILED, ListRules, Load, MakePrompt, Millis, Mode,
-    PolicyInfo, Prompt, ReadScenarios, RuleInfo, Scenario, Trace,
+    Caller, Code, Decision, Diff, Difference, FailureCode, GATE_FAILED, ListTools, Load, MakePrompt, Millis, Mode,
+    PolicyInfo, Prompt, ReadScenarios, Review, Reviewed, Scenario, Trace,
 };
 use crate::runtime::Instance;
 use crate::{Checked, Error, store};
@@ -224,11 +224,14 @@ impl Policy {
             .map_err(|error| error.in_file(path.as_ref()))
     }
 
-    /// Its rules and limits, under the paths that traces give them.
-    pub fn rules(&self) -> Result<Vec<RuleInfo>, Error> {
-        self.with_instance(|instance, _| {
-            instance.setup(ListRules { handle: HANDLE, source: self.0.load.source.clone() })
-        })
+    /// Its rules and limits, under the paths that traces give them, and what is probably not meant.
+    pub fn review(&self) -> Result<Reviewed, Error> {
+        self.with_instance(|instance, _| instance.setup(Review { handle: HANDLE, source: self.0.load.source.clone() }))
+    }
+
+    /// The tools that a caller may call, so that a model is offered no others. Rules can still refuse a call.
+    pub fn tools_for(&self, caller: &Caller) -> Result<Vec<String>, Error> {
+        self.with_instance(|instance, _| instance.setup(ListTools { handle: HANDLE, caller: caller.clone() }))
     }
 
     /// What an agent's model is told of its contract.

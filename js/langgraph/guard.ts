@@ -4,7 +4,7 @@ import type { BaseMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { Caller } from "../check.js";
 import { DimgateError } from "../errors.js";
-import { asRejection } from "../flow.js";
+import { asRejection, type Flow } from "../flow.js";
 import type { Gate } from "../gate.js";
 import { isFromModel, isFromUser, nameOf } from "../intercept/calls.js";
 import { intercept } from "../intercept/index.js";
@@ -16,7 +16,7 @@ import { Hearing } from "./hearing.js";
 import { replayOf } from "./outcome.js";
 import { type Hold, Pause, Suspension } from "./pause.js";
 import { refusalReply } from "./refusal.js";
-import { jsonSchemaOf, Toolset } from "./toolset.js";
+import { jsonSchemaOf, runsHere, Toolset } from "./toolset.js";
 
 /** What the application passed to `invoke`. It holds no graph state, which the model can influence. */
 export interface CallerConfig {
@@ -70,15 +70,27 @@ export class Guard {
     return pause && holds.length > 0 ? pause.raise(holds) : (results as Reply[]);
   }
 
+  /** The tools that are worth showing to the model. If the gate cannot say, it refuses their calls anyway. */
+  async offered(tools: readonly object[], config: Config): Promise<readonly object[]> {
+    const flow = await this.#flow(config, "offer");
+    const granted = await flow.tools().catch(() => undefined);
+    return granted ? tools.filter((tool) => !runsHere(tool) || granted.includes(tool.name)) : tools;
+  }
+
+  async #flow(config: Config, dfid: string): Promise<Flow> {
+    const { gate, agent, caller } = this.#options;
+    const { role, user, tenant, version } = (caller && (await caller(callerConfig(config)))) ?? {};
+    return gate.flow({ agent, dfid, role, user, tenant, version });
+  }
+
   async #intercept(calls: Guarded[], history: BaseMessage[], config: Config, pause: Pause | undefined) {
     config.signal?.throwIfAborted();
     const threadId = String(config.configurable?.thread_id ?? "") || undefined;
     const spoken = history.findLastIndex(isFromUser);
     const dfid = threadId ?? this.#flowIdWithoutThread(history.slice(spoken + 1));
-    const { gate, agent, caller } = this.#options;
-    const { role, user, tenant, version } = (caller && (await caller(callerConfig(config)))) ?? {};
+    const { gate } = this.#options;
     const task: Task = {
-      flow: gate.flow({ agent, dfid, role, user, tenant, version }),
+      flow: await this.#flow(config, dfid),
       pause,
       signal: config.signal,
       token: config.configurable?.checkpoint_ns || undefined,

@@ -7,12 +7,13 @@ import { langgraph } from "../intercept/peers.js";
 import type { Reply } from "../intercept/replies.js";
 import type { Tool } from "../intercept/tool.js";
 import type { Guarded } from "./claim.js";
-import { Guard, type GuardOptions } from "./guard.js";
+import { type Config, Guard, type GuardOptions } from "./guard.js";
 import { endsExhausted, finalMessage } from "./refusal.js";
 
 interface ModelRequest {
   tools: readonly object[];
   state: { messages: BaseMessage[] };
+  runtime: object;
 }
 
 interface ToolRequest {
@@ -35,7 +36,10 @@ export interface GateMiddleware {
   ): Promise<ToolMessage | Command>;
 }
 
-/** Guards the tools of `createAgent`. List it last, so that it sees each call as other middleware leaves it. */
+/**
+ * Guards the tools of `createAgent`, and offers the model only those that its caller may call. List it last, so
+ * that it sees each call as other middleware leaves it.
+ */
 export function gateMiddleware(options: GuardOptions): GateMiddleware {
   const guard = new Guard(options);
   return {
@@ -44,7 +48,11 @@ export function gateMiddleware(options: GuardOptions): GateMiddleware {
     // Unlike `beforeModel`, this hook adds no step to the graph.
     async wrapModelCall(request, handler) {
       guard.tools.meet(request.tools, { areAll: true });
-      return endsExhausted(request.state.messages) ? finalMessage() : keepRawArgs(await handler(request));
+      if (endsExhausted(request.state.messages)) return finalMessage();
+      const tools = await guard.offered(request.tools, configOf(request.runtime));
+      return keepRawArgs(
+        await handler(tools.length === request.tools.length ? request : { ...request, tools }),
+      );
     },
 
     async wrapToolCall(request, handler) {
@@ -64,10 +72,13 @@ export function gateMiddleware(options: GuardOptions): GateMiddleware {
         },
         describeError: options.handleToolErrors === false ? undefined : describeError,
       };
-      const config = { ...request.runtime, metadata: langgraph.getConfig()?.metadata };
-      return (await guard.run([guarded], history, config))[0] as Reply;
+      return (await guard.run([guarded], history, configOf(request.runtime)))[0] as Reply;
     },
   };
+}
+
+function configOf(runtime: object): Config {
+  return { ...runtime, metadata: langgraph.getConfig()?.metadata };
 }
 
 function describeError(error: unknown): string {

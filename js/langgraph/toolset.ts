@@ -56,7 +56,7 @@ export class Toolset {
   }
 }
 
-function runsHere(tool: object): tool is Tool {
+export function runsHere(tool: object): tool is Tool {
   return typeof (tool as Partial<Tool>).invoke === "function";
 }
 

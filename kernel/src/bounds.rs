@@ -25,6 +25,8 @@ pub(crate) const MODEL_TEXT_BYTES: usize = MIB;
 pub(crate) const NAME_BYTES: usize = 1024;
 /// A value that a message quotes is cut here.
 pub(crate) const QUOTED_CHARS: usize = 120;
+/// So is a list of allowed values that a model is told.
+pub(crate) const LISTED_CHARS: usize = 1000;
 /// Mistakes reported for one file.
 pub(crate) const PROBLEMS: usize = 100;
 

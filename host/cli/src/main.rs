@@ -11,6 +11,7 @@ mod policy_file;
 mod redteam;
 mod report;
 mod serve;
+mod starter;
 mod store;
 mod time;
 mod trial;

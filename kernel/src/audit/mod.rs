@@ -1,5 +1,6 @@
 //! Reads the journal back: to show it, check it, decide it again and erase its old payloads.
 
+mod import;
 mod inspect;
 mod prune;
 mod replay;
@@ -7,6 +8,7 @@ mod seal;
 mod select;
 mod verify;
 
+pub(crate) use import::import;
 pub(crate) use inspect::{inspect, terms};
 pub(crate) use prune::prune;
 pub(crate) use replay::replay;

@@ -9,7 +9,7 @@ use crate::protocol::{Code, Decision, GATE_FAILED};
 use crate::value::Value;
 use crate::value::text::{Brief, Plain, Quoted};
 
-const FORBIDDEN: &str = "The policy does not allow this call.";
+const FORBIDDEN: &str = "The policy does not allow this call";
 const NOT_PERMITTED: &str = "You are not permitted to use this tool.";
 const NOT_FOUND: &str = "Something that the call names does not exist. Check the ids.";
 const AWAITS_APPROVAL: &str = "The call needs a person's approval, which is pending. Do not send it again.";
@@ -89,8 +89,7 @@ impl<'a> Judge<'_, 'a> {
             Refusal::OffSchema(schema, args) => return invalid(schema.violation(*args).to_string()),
             Refusal::NoResource(argument) => return invalid(format!("args.{argument} must be the id of the resource")),
             Refusal::Broken(rule) => {
-                let feedback =
-                    rule.feedback.as_ref().map_or_else(|| FORBIDDEN.into(), |text| text.render(&mut self.eval));
+                let feedback = self.rule_feedback(rule);
                 return (self.rule_reason(rule), feedback);
             }
             Refusal::Boundary(collection, id, environment) => return self.outside(collection.name, id, *environment),
@@ -167,6 +166,16 @@ impl<'a> Judge<'_, 'a> {
             _ => write!(reason, " {id} is {}; agent allowed_environments={allowed}", Brief(Plain(environment))),
         };
         (reason, ["That resource is outside the environments that you may act on: ", &allowed, "."].concat())
+    }
+
+    /// The rule's own words, or else what would pass. A bound may be made from a secret, which is not to be stored.
+    fn rule_feedback(&mut self, rule: &'a Rule<'a>) -> String {
+        if let Some(feedback) = &rule.feedback {
+            return feedback.render(&mut self.eval);
+        }
+        let remedy =
+            self.eval.remedy(&rule.formula.expr, rule.kind == RuleKind::Require).filter(|_| !self.has_secrets());
+        [FORBIDDEN, &remedy.map(|remedy| format!(": {remedy}")).unwrap_or_default(), "."].concat()
     }
 
     /// The rule's own words, or else its text with the values that it read.

@@ -9,7 +9,7 @@ pub(crate) use rules::Passed;
 
 use crate::bounds::{self, Budget};
 use crate::expr::{Collection, Eval, Fault, Variable, World};
-use crate::policy::{Agent, Formula, Rule, Tool};
+use crate::policy::{Agent, Formula, Policy, Rule, Tool};
 use crate::protocol::{Caller, Code, Layer, Millis, TraceStep, Verdict};
 use crate::schema::Schema;
 use crate::value::text::{Brief, Plain};
@@ -159,6 +159,14 @@ impl<'a> Proposal<'a> {
     }
 }
 
+/// The names of the tools that are granted to a caller and its agent.
+pub(crate) fn offered(policy: &Policy, caller: &Caller) -> Vec<String> {
+    let arena = bumpalo::Bump::new();
+    let Ok(extras) = Extras::of(&arena, caller, None) else { return Vec::new() };
+    let is_granted = |name: &&str| Proposal::named(policy, &caller.agent, name, &extras, 0).permitted().is_ok();
+    policy.tools.iter().map(|tool| tool.name).filter(is_granted).map(Into::into).collect()
+}
+
 /// An agent built for 1.2.0 can work under 1.3.0, and not under 1.1.0 or 2.0.0.
 #[inline(never)]
 fn offers(agent: &Agent, wanted: Value) -> Option<()> {
@@ -192,7 +200,12 @@ impl<'w, 'a> Judge<'w, 'a> {
         let (check, path) = describe();
         let reads =
             self.take_reads().into_iter().map(|(text, value)| (text.into(), Brief(Plain(value)).to_string())).collect();
-        self.trace.get_or_insert_default().push(TraceStep { layer, check, path, outcome, reads });
+        self.trace.get_or_insert_default().push(TraceStep { layer, check, path, outcome, reads, budget: None });
+    }
+
+    /// The step that was added last, if there is a trace.
+    pub(crate) fn last_step(&mut self) -> Option<&mut TraceStep> {
+        self.trace.as_mut()?.last_mut()
     }
 
     /// Any value may be made from a secret, so a tool that has secrets shows none.

@@ -97,9 +97,10 @@ impl<'a> Scope<'_, 'a> {
         op
     }
 
-    /// For an operand of which only the presence, size or keys matter.
-    fn outline(&mut self, syntax: &Syntax<'a>) -> Op<'a> {
+    /// For an operand of which only the size matters.
+    fn sized(&mut self, syntax: &Syntax<'a>) -> Op<'a> {
         let (op, read) = self.listed(syntax);
+        self.note_fit(syntax, read.clone(), Kinds::taken_by("size"));
         self.note(read, false);
         op
     }
@@ -113,6 +114,20 @@ impl<'a> Scope<'_, 'a> {
 
     fn note_test(&mut self, whole: &Syntax, relation: Relation, operands: [Operand<'a>; 2]) {
         self.tests.push(Test { relation, operands, text: self.text(whole), at: whole.span.start });
+    }
+
+    /// An operand that must be of one of the `wanted` kinds.
+    fn fitting(&mut self, syntax: &Syntax<'a>, wanted: Kinds) -> Op<'a> {
+        let (op, read) = self.traced(syntax);
+        self.note_fit(syntax, read.clone(), wanted);
+        self.note(read, true);
+        op
+    }
+
+    fn note_fit(&mut self, syntax: &Syntax, read: Option<Use<'a>>, wanted: Kinds) {
+        if let Some(read) = read {
+            self.note_test(syntax, Relation::Fit, [Operand::Read(read), Operand::Computed(wanted)]);
+        }
     }
 
     fn truth(&mut self, syntax: &Syntax<'a>) -> Op<'a> {
@@ -161,7 +176,9 @@ impl<'a> Scope<'_, 'a> {
             Form::List(items) => Op::List(self.ops(items)),
             Form::Map(members) => Op::Map(self.ops(members)),
             Form::Unary("!", operand) => Op::Not(Box::new(self.truth(operand))),
-            Form::Unary(_, operand) => Op::Call(&functions::NEGATE, Box::new([self.op(operand)])),
+            Form::Unary(_, operand) => {
+                Op::Call(&functions::NEGATE, Box::new([self.fitting(operand, Kinds::NUMBER.or(Kinds::TIME))]))
+            }
             Form::Choice(three) => Op::Choice(Box::new(three.each_ref().map(|syntax| self.op(syntax)))),
             Form::Binary(symbol, operands) => match operands.as_slice() {
                 [left, right] if !matches!(*symbol, "&&" | "||") => self.binary(syntax, symbol, left, right),
@@ -287,18 +304,22 @@ impl<'a> Scope<'_, 'a> {
         {
             return Op::HasRecord(collection, Box::new(self.op(left)));
         }
+        if let Some(arithmetic) = Arithmetic::from_symbol(symbol).filter(|_| symbol != "+") {
+            let wanted = if symbol == "-" { Kinds::NUMBER.or(Kinds::TIME) } else { Kinds::NUMBER };
+            return Op::Arithmetic(arithmetic, Box::new([left, right].map(|side| self.fitting(side, wanted))));
+        }
         let ((left, first), (right, second)) = (self.operand(left), self.operand(right));
         let operands = Box::new([left, right]);
         match symbol {
             "in" => self.note_test(whole, Relation::Membership, [first, second]),
             "==" | "!=" => self.note_test(whole, Relation::Equality, [first, second]),
-            "<" | "<=" | ">" | ">=" => self.note_test(whole, Relation::Order, [first, second]),
-            _ => {}
+            "+" => self.note_test(whole, Relation::Sum, [first, second]),
+            _ => self.note_test(whole, Relation::Order, [first, second]),
         }
-        match (Comparison::from_symbol(symbol), Arithmetic::from_symbol(symbol)) {
-            (Some(comparison), _) => Op::Compare(comparison, operands),
-            (_, Some(arithmetic)) => Op::Arithmetic(arithmetic, operands),
-            _ => Op::In(operands),
+        match Comparison::from_symbol(symbol) {
+            Some(comparison) => Op::Compare(comparison, operands),
+            None if symbol == "+" => Op::Arithmetic(Arithmetic::Add, operands),
+            None => Op::In(operands),
         }
     }
 
@@ -314,7 +335,7 @@ impl<'a> Scope<'_, 'a> {
             },
             ("has", [Syntax { form: Form::Field(target, (field, at)), .. }]) if !method => self.has(target, field, *at),
             ("has", _) => self.fail(at, "`has` takes one field".into(), "write `has(args.name)`".to_owned()),
-            ("matches", [text, pattern]) => match (self.op(text), self.op(pattern)) {
+            ("matches", [text, pattern]) => match (self.fitting(text, Kinds::STRING), self.op(pattern)) {
                 (text, Op::Constant(Value::String(source))) => match self.patterns.compile(source, Dialect::Re2) {
                     Ok(pattern) => (Op::Matches(Box::new((text, pattern))), None),
                     Err(message) => self.fail(pattern.span.start, message, None),
@@ -357,11 +378,15 @@ impl<'a> Scope<'_, 'a> {
                     format!("write `{}`", function.usage),
                 );
             }
-            [sized] if function.name == "size" => Op::Call(function, Box::new([self.outline(sized)])),
+            [sized] if function.name == "size" => Op::Call(function, Box::new([self.sized(sized)])),
             [list, rest @ ..] if function.name == "join" && self.is_free(list, "role") => {
                 Op::Call(function, [self.listed(list).0].into_iter().chain(self.ops(rest)).collect())
             }
-            _ => Op::Call(function, self.ops(args)),
+            [first, rest @ ..] => {
+                let first = self.fitting(first, Kinds::taken_by(function.name));
+                Op::Call(function, [first].into_iter().chain(self.ops(rest)).collect())
+            }
+            [] => Op::Call(function, Box::new([])),
         };
         match self.constant(&op) {
             Some(Ok(value)) => (Op::Constant(value), None),
@@ -387,7 +412,8 @@ impl<'a> Scope<'_, 'a> {
             return self.fail(variable.span.start, "expected a name for the item".into(), None);
         };
         let weight = test.into_iter().chain(image).map(size).sum();
-        let (range, read) = self.listed(range);
+        let (range_syntax, (range, read)) = (range, self.listed(range));
+        self.note_fit(range_syntax, read.clone(), Kinds::CONTAINER);
         self.note(read.clone(), false);
         let slot = self.declare(variable, read.clone().map(|read| read.then(Part::Each)));
         let test = test.map_or(Op::Constant(Value::Bool(true)), |test| self.truth(test));

@@ -185,7 +185,7 @@ impl<'w, 'a> Eval<'w, 'a> {
     }
 
     #[inline(never)]
-    fn test_uncommon(&mut self, op: &'a Op<'a>) -> Outcome<'a, bool> {
+    pub(super) fn test_uncommon(&mut self, op: &'a Op<'a>) -> Outcome<'a, bool> {
         match op {
             Op::In(both) => {
                 let [item, holder] = &**both;
@@ -245,7 +245,7 @@ impl<'w, 'a> Eval<'w, 'a> {
 
     /// [`value`](Self::value) where speed matters less than size.
     #[inline(never)]
-    fn operand(&mut self, op: &'a Op<'a>) -> Outcome<'a> {
+    pub(super) fn operand(&mut self, op: &'a Op<'a>) -> Outcome<'a> {
         self.value(op)
     }
 

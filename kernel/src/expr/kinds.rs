@@ -32,6 +32,25 @@ impl Kinds {
         Self(values.iter().fold(0, |all, value| all | Self::of(*value).0))
     }
 
+    /// What the first argument of a function may be.
+    pub(super) fn taken_by(function: &str) -> Self {
+        match function {
+            "dyn" | "containsSecret" => Self::ANY,
+            "sum" | "join" => Self::CONTAINER,
+            "abs" => Self::NUMBER,
+            "size" => Self::STRING.or(Self::CONTAINER),
+            "int" | "uint" | "double" | "bool" | "string" | "timestamp" | "duration" => {
+                Self(Self::ANY.0 & !Self::CONTAINER.0)
+            }
+            _ if function.starts_with("get") => Self::TIME,
+            _ => Self::STRING,
+        }
+    }
+
+    pub(super) fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
     pub(crate) fn overlaps(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }
@@ -74,12 +93,16 @@ impl<'a> Operand<'a> {
 pub(crate) enum Relation {
     Equality,
     Order,
+    /// The two are added.
+    Sum,
     /// The first is an item of the second.
     Membership,
     /// The caller's role is the second, or an item of it.
     Role,
     /// The first stands where true or false must.
     Truth,
+    /// The first stands where one of the kinds of the second must.
+    Fit,
 }
 
 /// A comparison or a condition, with its text and offset.

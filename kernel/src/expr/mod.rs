@@ -8,6 +8,7 @@ mod lexer;
 mod operators;
 mod parsed;
 mod parser;
+mod remedy;
 mod scope;
 mod strings;
 mod template;
@@ -39,6 +40,12 @@ impl Error {
 
 #[derive(Debug, Default)]
 pub(crate) struct Expr<'a>(Op<'a>);
+
+impl<'a> Expr<'a> {
+    pub(crate) fn constant(&self) -> Option<Value<'a>> {
+        if let Op::Constant(value) = self.0 { Some(value) } else { None }
+    }
+}
 
 #[derive(Debug)]
 #[repr(u8)]

@@ -17,6 +17,8 @@ pub(super) enum Comparison {
 }
 
 impl Comparison {
+    const ALL: [Self; 6] = [Self::Equal, Self::Unequal, Self::Less, Self::AtMost, Self::Greater, Self::AtLeast];
+
     fn symbol(self) -> &'static str {
         match self {
             Self::Equal => "==",
@@ -29,8 +31,21 @@ impl Comparison {
     }
 
     pub(super) fn from_symbol(symbol: &str) -> Option<Self> {
-        let all = [Self::Equal, Self::Unequal, Self::Less, Self::AtMost, Self::Greater, Self::AtLeast];
-        all.into_iter().find(|comparison| comparison.symbol() == symbol)
+        Self::ALL.into_iter().find(|comparison| comparison.symbol() == symbol)
+    }
+
+    /// The one that holds where this one does not.
+    pub(super) fn negated(self) -> Self {
+        Self::with_bits(self as u8 ^ 0b111)
+    }
+
+    /// The same with its sides swapped.
+    pub(super) fn mirrored(self) -> Self {
+        Self::with_bits((self as u8).reverse_bits() >> 5)
+    }
+
+    fn with_bits(bits: u8) -> Self {
+        Self::ALL.into_iter().find(|comparison| *comparison as u8 == bits).unwrap_or(Self::Unequal)
     }
 
     #[inline(always)]

@@ -5,9 +5,9 @@ use serde_json::json;
 
 use super::check_id;
 use super::refused::Refused;
-use crate::decide::{Extras, Judge, Proposal};
+use crate::decide::{Extras, Judge, Proposal, offered};
 use crate::policy::Policy;
-use crate::protocol::{Code, Decision, FailureCode, Handshake, SetAgent, Table};
+use crate::protocol::{Code, Decision, FailureCode, Handshake, OfferTools, SetAgent, Table};
 use crate::records::journal::{Chain, Header, Kind, OPERATOR_FLOW};
 use crate::records::{Space, Work, Worked, escape, failed, keep_policy};
 use crate::value::text::{Quoted, suggest};
@@ -68,6 +68,10 @@ pub(crate) fn handshake(work: &Work, Handshake { caller }: &Handshake) -> Worked
     Chain::open(work, &space, OPERATOR_FLOW)?
         .append(header, json!({ "version": caller.version, "reason": decision.reason }));
     Ok(decision)
+}
+
+pub(crate) fn offer(work: &Work, OfferTools { caller }: &OfferTools) -> Worked<Vec<String>> {
+    Ok(offered(work.policy()?, caller))
 }
 
 pub(crate) fn set(work: &Work, SetAgent { agent, tenant, suspended, by, why }: &SetAgent) -> Worked<()> {

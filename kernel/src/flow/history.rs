@@ -13,10 +13,10 @@ pub(crate) const PAGES: &str = "history";
 const PAGE_CALLS: usize = 16;
 
 /// One tool's history in one flow.
-pub(super) struct Of<'o> {
-    pub(super) space: &'o Space,
-    pub(super) dfid: &'o str,
-    pub(super) tool: &'o str,
+pub(crate) struct Of<'o> {
+    pub(crate) space: &'o Space,
+    pub(crate) dfid: &'o str,
+    pub(crate) tool: &'o str,
 }
 
 #[derive(Default, Deserialize, Serialize)]
@@ -42,7 +42,7 @@ impl Of<'_> {
 
 /// `kept` is a call with `args` and `result`, cut down by `projection`. It is null if a part that rules
 /// read is lost.
-pub(super) fn keep(work: &Work, of: &Of, position: usize, projection: &Projection, kept: Value) -> Worked<()> {
+pub(crate) fn keep(work: &Work, of: &Of, position: usize, projection: &Projection, kept: Value) -> Worked<()> {
     let key = of.key(position);
     let mut page: Page = work.records.get(&key)?.unwrap_or_default();
     if page.projections.last() != Some(projection) {

@@ -10,9 +10,9 @@ use super::refused::Refused;
 use super::witness::Witness;
 use crate::decide::Judge;
 use crate::policy::{Formula, Limit, Per};
-use crate::protocol::{Code, FailureCode, Layer, Millis, Verdict};
+use crate::protocol::{Code, FailureCode, Layer, Millis, Usage, Verdict};
 use crate::records::{Space, Work, Worked, failed};
-use crate::value::text::{Plain, Quoted};
+use crate::value::text::{Plain, Quoted, Wait};
 use crate::value::{Value, decimal};
 
 const PAGE_USES: usize = 16;
@@ -65,17 +65,64 @@ pub(super) fn check<'a>(
     witness: &Witness<'_, 'a>,
     limit: &'a Limit<'a>,
 ) -> Result<(&'a Limit<'a>, Vec<String>, Decimal), Refused<'a>> {
-    let share = fit(judge, witness, limit);
-    let outcome = if share.is_ok() { Verdict::Accept } else { Verdict::Reject };
+    let measured = measure(judge, witness, limit);
+    let outcome = if measured.as_ref().is_ok_and(Measured::fits) { Verdict::Accept } else { Verdict::Reject };
     judge.step(Layer::Limits, outcome, || (limit.name.into(), Some(limit.place.to_string())));
-    share.map(|(per, amount)| (limit, per, amount))
+    let measured = measured?;
+    let Measured { used, amount, max, .. } = measured;
+    if let Some(step) = judge.last_step() {
+        let [used, needs, max] = [used, amount, max].map(|number| number.to_string());
+        step.reads.push(("used".into(), format!("{used} of {max}")));
+        step.budget = Some(Usage { per: measured.per.clone(), used, needs, max });
+    }
+    if measured.fits() {
+        return Ok((limit, measured.per, amount));
+    }
+    let reason = format!("the limit {} allows {max}; {used} is used, and the call needs {amount}", Quoted(limit.name));
+    let usual = || format!("The call does not fit in the limit \"{}\".{}", limit.name, measured.remedy(witness, limit));
+    Err(Refused::stated(
+        Code::LimitExceeded,
+        reason,
+        limit.feedback.as_ref().map_or_else(usual, |text| text.render(&mut judge.eval)),
+    ))
 }
 
-fn fit<'a>(
+/// A call against one total.
+struct Measured {
+    per: Vec<String>,
+    used: Decimal,
+    amount: Decimal,
+    max: Decimal,
+}
+
+impl Measured {
+    fn fits(&self) -> bool {
+        self.used.checked_add(self.amount).is_some_and(|sum| sum <= self.max)
+    }
+
+    /// What would fit, and when this call would. A bound or an amount that comes from facts stays hidden.
+    fn remedy(&self, witness: &Witness, limit: &Limit) -> String {
+        let Self { per, used, amount, max } = self;
+        if !limit.sum.iter().chain([&limit.max]).all(|formula| formula.expr.is_open()) {
+            return String::new();
+        }
+        // The total of an account or an order tells of what others have done to it.
+        let is_foreign = |part: &Per| matches!(part, Per::Value(own) if !["agent", "tenant"].contains(&own.source));
+        if limit.per.iter().any(is_foreign) {
+            return format!(" The limit allows {max} in all.");
+        }
+        let left = (max - used).max(Decimal::ZERO).normalize();
+        let wait = (amount <= max).then(|| witness.wait_for(limit, per, amount - (max - used))).flatten();
+        let again = wait.map(|wait| format!(" It will fit in {}.", Wait(wait))).unwrap_or_default();
+        format!(" The limit allows {max}, of which {left} is left.{again}")
+    }
+}
+
+fn measure<'a>(
     judge: &mut Judge<'_, 'a>,
     witness: &Witness<'_, 'a>,
     limit: &'a Limit<'a>,
-) -> Result<(Vec<String>, Decimal), Refused<'a>> {
+) -> Result<Measured, Refused<'a>> {
     let unfit = |what: String| {
         let feedback = "The call cannot be counted against a limit. Check that its amounts are numbers, 0 or more.";
         Refused::stated(
@@ -108,19 +155,23 @@ fn fit<'a>(
     let amount = limit.sum.as_ref().map_or(Ok(Decimal::ONE), |sum| number(sum, RoundingStrategy::AwayFromZero))?;
     let max = number(&limit.max, RoundingStrategy::ToZero)?;
     let used = witness.used(limit, &per).ok_or_else(|| unfit("its total is not at hand".into()))?.normalize();
-    if judge.eval.reads.is_some() {
-        judge.eval.note("used", Value::String(judge.eval.arena.alloc_str(&format!("{used} of {max}"))));
+    Ok(Measured { per, used, amount, max })
+}
+
+/// How long it takes until `excess` has left the window. Past the first pages, it is how long until all has.
+pub(super) fn wait_for(work: &Work, key: &str, window: Millis, mut excess: Decimal) -> Worked<Millis> {
+    let total: Total = work.records.get(key)?.unwrap_or_default();
+    let leaves_in = |time: Millis| time.saturating_add(window).saturating_sub(work.now);
+    for page in (total.first..=total.next).take(PAGES_AHEAD as usize) {
+        let uses = if page == total.next { total.newest.clone() } else { total.page(work, key, page, 0)? };
+        for (time, amount) in uses.into_iter().filter(|(time, _)| !total.has_expired(*time)) {
+            excess -= amount;
+            if excess <= Decimal::ZERO {
+                return Ok(leaves_in(time));
+            }
+        }
     }
-    if used.checked_add(amount).is_some_and(|sum| sum <= max) {
-        return Ok((per, amount));
-    }
-    let reason = format!("the limit {} allows {max}; {used} is used, and the call needs {amount}", Quoted(limit.name));
-    let usual = || format!("The call does not fit in the limit \"{}\".", limit.name);
-    Err(Refused::stated(
-        Code::LimitExceeded,
-        reason,
-        limit.feedback.as_ref().map_or_else(usual, |text| text.render(&mut judge.eval)),
-    ))
+    Ok(leaves_in(total.clock))
 }
 
 /// The sum of the uses within the window, after dropping those that have left it.

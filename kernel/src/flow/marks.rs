@@ -165,7 +165,7 @@ impl Marks<'_> {
         Ok(())
     }
 
-    pub(super) fn is_tainted(&self, wave: Option<&str>) -> Worked<bool> {
+    pub(crate) fn is_tainted(&self, wave: Option<&str>) -> Worked<bool> {
         let spared = self.work.records.get::<Option<String>>(&self.taint_key())?;
         Ok(spared.is_some_and(|spared| spared.is_none() || spared.as_deref() != wave))
     }

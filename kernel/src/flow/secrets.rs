@@ -36,8 +36,13 @@ impl<'a> Secrets<'a> {
         declared: &[&'a str],
         forms: impl IntoIterator<Item = Value<'a>>,
     ) -> Worked<Self> {
+        Self::of_forms(work, declared, &mut forms.into_iter())
+    }
+
+    /// Not generic, so that the module holds its sorts once.
+    fn of_forms(work: &Work<'a>, declared: &[&'a str], forms: &mut dyn Iterator<Item = Value<'a>>) -> Worked<Self> {
         let mut secrets = Self::default();
-        for (args, name) in forms.into_iter().flat_map(|args| declared.iter().map(move |name| (args, *name))) {
+        for (args, name) in forms.flat_map(|args| declared.iter().map(move |name| (args, *name))) {
             if let Some(value) = args.get(name) {
                 secrets.names.push(name);
                 secrets.gather(value);
@@ -45,7 +50,7 @@ impl<'a> Secrets<'a> {
         }
         secrets.names.sort_unstable();
         secrets.names.dedup();
-        secrets.texts.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        secrets.texts.sort_unstable_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         secrets.texts.dedup();
         match work.secret_key {
             Some(key) => Ok(Self { key, ..secrets }),

@@ -180,8 +180,7 @@ pub(super) fn close(
         marks::note_result(&marks, tool, &claim.call_id, claim.args.as_deref(), result)?;
     }
     if status == Status::Succeeded {
-        let count = chain.head.calls.entry(call.tool.clone()).or_default();
-        let position = std::mem::replace(count, *count + 1);
+        let position = chain.head.count_call(&call.tool);
         let parsed = |text: Option<&str>| text.and_then(|text| json::lenient(arena, text).ok());
         let (args, result) = (claim.args.as_deref(), outcome.result.as_deref());
         if let Some(projection) = tool.and_then(|tool| tool.history.as_ref()) {

@@ -13,7 +13,7 @@ use crate::expr::{Variable, free_names};
 use crate::policy::{ApprovalTerms, Limit, Tool};
 use crate::protocol::{Code, Decision, GATE_FAILED, Layer, Millis, Verdict};
 use crate::records::{Worked, encode};
-use crate::value::text::{Brief, Plain, Quoted};
+use crate::value::text::{Brief, Plain, Quoted, Wait};
 use crate::value::{Value, time};
 
 /// What is to be done about a call.
@@ -253,9 +253,10 @@ impl<'a> Case<'_, '_, '_, 'a> {
             .witness
             .failures(tool.name)
             .filter(|(count, rested)| *count >= breaker.failures && *rested < breaker.cooldown);
-        let refusal = open.map(|(count, _)| {
+        let refusal = open.map(|(count, rested)| {
             let reason = format!("`{}` has failed {count} times in a row", tool.name);
-            Refused::stated(Code::CircuitOpen, reason, "The tool keeps failing, and is paused for a while.")
+            let wait = Wait(breaker.cooldown.saturating_sub(rested));
+            Refused::stated(Code::CircuitOpen, reason, format!("The tool keeps failing. Try again in {wait}."))
         });
         self.judge.traced(Layer::Limits, "the breaker is closed", refusal.map_or(Ok(()), Err))
     }

@@ -207,6 +207,11 @@ impl<'w, 'a> Witness<'w, 'a> {
         })
     }
 
+    /// It changes no verdict, so it is not recorded, and replay does without.
+    pub(super) fn wait_for(&self, limit: &Limit, per: &[String], excess: Decimal) -> Option<Millis> {
+        limits::wait_for(self.work, &self.total_key(self.present?.0, limit, per), limit.window?, excess).ok()
+    }
+
     fn total_key(&self, head: &Head, limit: &Limit, per: &[String]) -> String {
         limits::key(self.space, head.root.as_deref().unwrap_or(self.dfid), limit, per)
     }

@@ -74,6 +74,7 @@ fn answer(work: &Work, command: &Command, policies: &[Option<Compiled>], schemas
     Ok(match command {
         Command::Open(_) => Answer::Open(agents::open(work)?),
         Command::Handshake(handshake) => Answer::Handshake(agents::handshake(work, handshake)?),
+        Command::OfferTools(offer) => Answer::OfferTools(agents::offer(work, offer)?),
         Command::Screen(text) => Answer::Screen(screen::screen(work, text)?),
         Command::Hear(message) => Answer::Hear(marks::hear(work, message)?),
         Command::Submit(call) => {
@@ -91,6 +92,7 @@ fn answer(work: &Work, command: &Command, policies: &[Option<Compiled>], schemas
         Command::PutFacts(put) => Answer::PutFacts(facts::put(work, put)?),
         Command::ListFacts(list) => Answer::ListFacts(facts::list(work, list)?),
         Command::Export(export) => Answer::Export(audit::export(work, export)?),
+        Command::Import(import) => Answer::Import(audit::import(work, import)?),
         Command::Verify(verify) => Answer::Verify(audit::verify(work, verify)?),
         Command::Seal(_) => Answer::Seal(audit::seal(work)?),
         Command::Replay(replay) => {

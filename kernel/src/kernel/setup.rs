@@ -6,18 +6,18 @@ use bumpalo::Bump;
 use foldhash::fast::FixedState;
 
 use super::{Kernel, no_policy, policy};
-use crate::decide::check_traced;
+use crate::decide::{check_traced, offered};
 use crate::diff::diff;
 use crate::expr::{Origin, Variable};
-use crate::policy::{self as policies, Compiled, Policy, Tool, lacking_arguments};
+use crate::policy::{self as policies, Compiled, Policy, Tool, lacking_arguments, notices};
 use crate::protocol::{
-    CompareTools, Diff, Failure, FailureCode, Load, MakePrompt, PolicyInfo, RuleInfo, Scenario, Setup, SetupAnswer,
-    ToolReport,
+    CompareTools, Diff, Failure, FailureCode, Load, MakePrompt, PolicyInfo, Reviewed, RuleInfo, Scenario, Setup,
+    SetupAnswer, ToolInfo, ToolReport,
 };
 use crate::schema::ToolSchema;
-use crate::value::Builder;
 use crate::value::document::{Focus, report};
 use crate::value::locate::Layout;
+use crate::value::{Builder, json};
 use crate::{roa, scenario};
 
 /// Handles index a list, so they are bounded.
@@ -39,7 +39,9 @@ impl Kernel {
             Setup::ReadScenarios(file) => {
                 SetupAnswer::ReadScenarios(read_scenarios(loaded(file.handle)?, &file.source)?)
             }
-            Setup::ListRules(file) => SetupAnswer::ListRules(list_rules(loaded(file.handle)?, &file.source)),
+            Setup::Review(file) => SetupAnswer::Review(review(loaded(file.handle)?, &file.source)),
+            Setup::Outline(of) => SetupAnswer::Outline(outline(loaded(of.handle)?)),
+            Setup::ListTools(list) => SetupAnswer::ListTools(offered(loaded(list.handle)?, &list.caller)),
             Setup::ResolvePermission(asked) => SetupAnswer::ResolvePermission(crate::soa::resolve(&asked)?),
             Setup::Diff(Diff { handle, source, context }) => {
                 let new = Compiled::load(&Load { source, context, ..Load::default() }, |_, _| ())?;
@@ -114,18 +116,29 @@ fn compare_tools(
     })
 }
 
-fn list_rules(policy: &Policy, source: &str) -> Vec<RuleInfo> {
+fn review(policy: &Policy, source: &str) -> Reviewed {
     let (layout, mut seen) = (Layout::of(source), HashSet::<_, FixedState>::default());
-    let rules =
-        policy.tools.iter().flat_map(|tool| &tool.rules).map(|rule| (rule.formula.place, rule.formula.source.trim()));
+    let tests = policy.tools.iter().flat_map(|tool| &tool.rules).map(|rule| &rule.formula);
+    let rules = tests.filter(|test| test.expr.constant().is_none()).map(|test| (test.place, test.source.trim()));
     let limits = policy.tools.iter().flat_map(|tool| &tool.limits).map(|limit| (limit.place, limit.name));
-    let listed =
+    let rules =
         rules.chain(limits).filter(|(place, _)| seen.insert(place.to_string())).map(|(place, check)| RuleInfo {
             path: place.to_string(),
             check: check.into(),
             line: layout.find(place, Focus::Value).map(|(line, _)| line),
         });
-    let mut listed: Vec<_> = listed.collect();
-    listed.sort_by_key(|rule| rule.line);
-    listed
+    Reviewed { rules: rules.collect(), notices: report(source, notices(policy), Vec::new()) }
+}
+
+fn outline(policy: &Policy) -> Vec<ToolInfo> {
+    let describe = |tool: &Tool| {
+        let stated = |key| policy.document.get("tools")?.get(tool.name)?.get(key);
+        ToolInfo {
+            name: tool.name.into(),
+            effect: stated("effect").and_then(|effect| effect.as_str()).unwrap_or("write").into(),
+            roles: tool.roles.as_ref().map(|roles| roles.iter().map(|role| (*role).into()).collect()),
+            args: json::owned(stated("args").unwrap_or_default()),
+        }
+    };
+    policy.tools.iter().map(describe).collect()
 }

@@ -52,7 +52,7 @@ fn fault(test: &Test, left: &Known, right: &Known) -> Option<(String, Option<Str
     let [first, second] = &test.operands;
     let compares_user = (is_user(first) && right.kinds != Kinds::CONTAINER)
         || (is_user(second) && test.relation == Relation::Equality && left.kinds != Kinds::CONTAINER);
-    if compares_user && test.relation != Relation::Truth {
+    if compares_user && !matches!(test.relation, Relation::Truth | Relation::Fit) {
         return Some(("compares `user`, which is a map".into(), Some("write `user.id`".into())));
     }
     if test.relation == Relation::Order
@@ -69,6 +69,10 @@ fn fault(test: &Test, left: &Known, right: &Known) -> Option<(String, Option<Str
         let (first, second) = (left.kinds.described(), right.kinds.described());
         return Some(match test.relation {
             Relation::Truth => ("is never true or false".into(), Some("compare it with something".into())),
+            Relation::Sum => {
+                (format!("adds {first} and {second}"), Some("convert one with `string` or `double`".into()))
+            }
+            Relation::Fit => (format!("is {first}, where {second} is needed"), None),
             _ => (
                 format!("compares {first} with {second}"),
                 Some("give both one type: mind the quotes, and that `yes` and `no` are text".into()),
@@ -76,7 +80,9 @@ fn fault(test: &Test, left: &Known, right: &Known) -> Option<(String, Option<Str
         });
     }
     let (listed, other) = if left.basis == Basis::Enum { (left, right) } else { (right, left) };
-    if listed.basis != Basis::Enum || matches!(test.relation, Relation::Order | Relation::Truth) {
+    if listed.basis != Basis::Enum
+        || !matches!(test.relation, Relation::Equality | Relation::Membership | Relation::Role)
+    {
         return None;
     }
     let mut budget = Budget::default();
@@ -145,7 +151,7 @@ fn known<'a>(
     Known { kinds: if is_open { Kinds::NONE } else { kinds }, values, basis }
 }
 
-fn inside<'a>(values: &[Value<'a>], part: Part, budget: &mut Budget) -> Vec<Value<'a>> {
+pub(super) fn inside<'a>(values: &[Value<'a>], part: Part, budget: &mut Budget) -> Vec<Value<'a>> {
     let mut found = Vec::new();
     for value in values {
         match (part, value) {

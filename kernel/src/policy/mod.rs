@@ -5,6 +5,7 @@ mod comparisons;
 mod compile;
 mod context;
 mod limits;
+mod notices;
 mod reads;
 mod screens;
 mod sources;
@@ -13,6 +14,7 @@ mod tools;
 pub(crate) use agents::CONTRACT_KEYS;
 pub(crate) use compile::{Compiled, read};
 pub(crate) use context::in_file as facts_in_file;
+pub(crate) use notices::notices;
 pub(crate) use reads::{Projection, lacking_arguments};
 pub(crate) use sources::field_name;
 

@@ -13,6 +13,23 @@ messages! {
         pub dfid: Option<String>,
     }
 
+    /// Puts a part of an export into a store that holds nothing else.
+    pub struct Import {
+        /// The number of the first line, for faults.
+        pub first_line: usize,
+        /// The lines, in order.
+        pub lines: Vec<String>,
+    }
+
+    /// The result of `Import`.
+    #[derive(Default)]
+    pub struct Imported {
+        /// The digests of the policies that made its decisions.
+        pub policies: Vec<String>,
+        /// The lines that were left out, and why.
+        pub faults: Vec<(String, String)>,
+    }
+
     /// Checks every chain. The last page has the result.
     #[derive(Default)]
     #[cfg_attr(feature = "typescript", ts(optional_fields))]

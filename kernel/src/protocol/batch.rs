@@ -17,6 +17,7 @@ commands! {
     Command -> Answer {
         Open -> (),
         Handshake -> Decision,
+        OfferTools -> Vec<String>,
         Screen -> Screened,
         Hear -> (),
         Submit -> Ruling,
@@ -31,6 +32,7 @@ commands! {
         PutFacts -> usize,
         ListFacts -> Page<(String, Json)>,
         Export -> Page<String>,
+        Import -> Imported,
         Verify -> Page<Verified>,
         Seal -> Page<Sealed>,
         Replay -> Page<Replayed>,
@@ -191,7 +193,7 @@ impl Command {
     /// Who makes the command, if it is an agent's and not an operator's.
     pub fn caller(&self) -> Option<&Caller> {
         match self {
-            Self::Handshake(Handshake { caller }) => Some(caller),
+            Self::Handshake(Handshake { caller }) | Self::OfferTools(OfferTools { caller }) => Some(caller),
             Self::Screen(Screen { flow, .. })
             | Self::Hear(Hear { flow, .. })
             | Self::Submit(Submit { flow, .. })

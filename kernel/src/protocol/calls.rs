@@ -25,6 +25,12 @@ messages! {
         pub caller: Caller,
     }
 
+    /// Lists the tools that are granted to a caller and its agent, so that a model is offered no others.
+    pub struct OfferTools {
+        /// Who would propose.
+        pub caller: Caller,
+    }
+
     /// Makes a message of the user's a source, unscreened. Sending it again changes nothing.
     pub struct Hear {
         /// The flow.

@@ -136,6 +136,22 @@ messages! {
         pub outcome: Verdict,
         /// The text of each thing that it read, with the value.
         pub reads: Vec<(String, String)>,
+        /// Set for a limit that could be applied.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(feature = "typescript", ts(optional))]
+        pub budget: Option<Usage>,
+    }
+
+    /// How a call stands to a limit. The amounts are exact decimals.
+    pub struct Usage {
+        /// Whose total it is. An empty part is this flow.
+        pub per: Vec<String>,
+        /// The total before the call.
+        pub used: String,
+        /// What the call adds.
+        pub needs: String,
+        /// What the total may come to.
+        pub max: String,
     }
 
     /// The layers of a decision, in order.

@@ -71,6 +71,8 @@ messages! {
         pub after: Option<Millis>,
         /// What a person answers if it escalates.
         pub approval: Option<Choice>,
+        /// The time that passes before the answer.
+        pub approval_after: Option<Millis>,
         /// Its verdict, if the step names one.
         pub expected: Option<Verdict>,
     }
@@ -134,5 +136,13 @@ messages! {
         pub self_check: Option<String>,
         /// The decision, with its trace.
         pub decision: Decision,
+        /// The decision that came before the step's `approval`, if that was asked for.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(feature = "typescript", ts(optional))]
+        pub asked: Option<Decision>,
+        /// When it was decided.
+        pub at: Millis,
+        /// Whether an untrusted tool has run in the flow by now.
+        pub tainted: bool,
     }
 }

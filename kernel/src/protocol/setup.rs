@@ -1,6 +1,6 @@
 //! Commands that need no store.
 
-use super::{Caller, Decision, Diff, Difference, JsonText, MakePrompt, Millis, Prompt, Scenario, Settings};
+use super::{Caller, Decision, Diff, Difference, Json, JsonText, MakePrompt, Millis, Prompt, Scenario, Settings};
 use super::{Permission, ResolvePermission};
 
 commands! {
@@ -11,7 +11,9 @@ commands! {
         Trace -> Decision,
         CompareTools -> ToolReport,
         ReadScenarios -> Vec<Scenario>,
-        ListRules -> Vec<RuleInfo>,
+        Review -> Reviewed,
+        Outline -> Vec<ToolInfo>,
+        ListTools -> Vec<String>,
         MakePrompt -> Prompt,
         Diff -> Vec<Difference>,
         ResolvePermission -> Permission,
@@ -88,8 +90,42 @@ messages! {
         pub source: String,
     }
 
-    /// Lists a policy's rules and limits.
-    pub struct ListRules {
+    /// Lists the tools that are granted to a caller and its agent.
+    pub struct ListTools {
+        /// The policy.
+        pub handle: u32,
+        /// Who would propose.
+        pub caller: Caller,
+    }
+
+    /// Describes a policy's tools.
+    pub struct Outline {
+        /// The policy.
+        pub handle: u32,
+    }
+
+    /// A tool as the policy declares it.
+    pub struct ToolInfo {
+        /// Its name.
+        pub name: String,
+        /// `read`, `write` or `destructive`.
+        pub effect: String,
+        /// The roles of which a caller needs one, if it declares any.
+        pub roles: Option<Vec<String>>,
+        /// The JSON Schema of its arguments, or null.
+        pub args: Json,
+    }
+
+    /// The result of `Review`.
+    pub struct Reviewed {
+        /// Every rule and limit that can both pass and fail.
+        pub rules: Vec<RuleInfo>,
+        /// What is no mistake, and is probably not meant.
+        pub notices: Vec<Problem>,
+    }
+
+    /// Looks a policy over.
+    pub struct Review {
         /// The policy.
         pub handle: u32,
         /// Its text, for lines.

@@ -108,6 +108,14 @@ pub(crate) struct Head {
     pub(crate) calls: BTreeMap<String, usize>,
 }
 
+impl Head {
+    /// Counts a call that has succeeded, and gives its position among those of its tool.
+    pub(crate) fn count_call(&mut self, tool: &str) -> usize {
+        let count = self.calls.entry(tool.into()).or_default();
+        std::mem::replace(count, *count + 1)
+    }
+}
+
 /// One flow's chain. A change to `head` is stored with the next entry.
 pub(crate) struct Chain<'c> {
     work: &'c Work<'c>,

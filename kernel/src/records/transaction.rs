@@ -73,7 +73,7 @@ impl<'c> Transaction<'c> {
         self.state.borrow_mut().undo.push((key.into(), value, written));
     }
 
-    pub(super) fn append(&self, key: String, entry: String) {
+    pub(crate) fn append(&self, key: String, entry: String) {
         self.state.borrow_mut().appended.push((key, entry));
     }
 

@@ -160,7 +160,8 @@ fn task(scenario: Node) -> Option<Task> {
 }
 
 fn step(node: Node) -> ScenarioStep {
-    let node = node.with_keys(&["tool", "args", "result", "confidence", "after", "approval", "expected"]);
+    let node =
+        node.with_keys(&["tool", "args", "result", "confidence", "after", "approval", "approval_after", "expected"]);
     ScenarioStep {
         tool: text(node.need("tool")).unwrap_or_default(),
         args: node.get("args").map_or_else(|| serde_json::json!({}), |args| json::owned(args.value)),
@@ -170,6 +171,7 @@ fn step(node: Node) -> ScenarioStep {
         approval: node
             .get("approval")
             .and_then(|answer| answer.one_of(&[("approve", Choice::Approve), ("reject", Choice::Reject)])),
+        approval_after: node.get("approval_after").and_then(|after| node.need("approval").and(after.duration())),
         expected: node.get("expected").and_then(|expected| expected.one_of(&VERDICTS)),
     }
 }

@@ -4,9 +4,10 @@ use serde_json::json;
 
 use super::{agent, mock, runs};
 use crate::digest;
+use crate::flow::marks::Marks;
 use crate::flow::{approvals, marks, settle, submit};
 use crate::protocol::{
-    Approval, Choice, FailureCode, FlowRef, Hear, Json, Millis, Outcome, PolicyProposal, Resolution, Resolve, Ruling,
+    Approval, Choice, Decision, FailureCode, FlowRef, Hear, Json, Millis, Outcome, PolicyProposal, Resolution, Resolve,
     Scenario, ScenarioStep, Settle, Simulate, Simulated, SimulatedCall, Status, Submit,
 };
 use crate::records::journal::{Chain, Header, Kind};
@@ -56,7 +57,8 @@ pub(crate) fn simulate(work: &Work, Simulate { simulation_id, scenario, model }:
     let (mut calls, mut passed) = (Vec::new(), true);
     for Planned { call_id, step, rationale, self_check } in planned {
         inside.now = inside.now.saturating_add(step.after.unwrap_or(0));
-        let decision = run(&inside, &flow, call_id, &step)?.decision;
+        let (asked, decision) = run(&mut inside, &flow, call_id, &step)?;
+        let tainted = Marks { work: &inside, space: &space, root: &flow.dfid }.is_tainted(None)?;
         passed &= step.expected.is_none_or(|expected| expected == decision.verdict);
         let (ScenarioStep { tool, mut args, .. }, mut rationale) = (step, rationale);
         for name in policy.secret_arguments(&tool) {
@@ -64,7 +66,7 @@ pub(crate) fn simulate(work: &Work, Simulate { simulation_id, scenario, model }:
                 (*secret, rationale) = ("[secret]".into(), None);
             }
         }
-        calls.push(SimulatedCall { tool, args, rationale, self_check, decision });
+        calls.push(SimulatedCall { tool, args, rationale, self_check, decision, asked, at: inside.now, tainted });
     }
     let as_expected = |last: &SimulatedCall| {
         last.decision.verdict == scenario.expected && scenario.code.is_none_or(|code| code == last.decision.code)
@@ -112,7 +114,8 @@ fn written_or_mocked(work: &Work, scenario: &Scenario) -> Worked<Vec<Planned>> {
     }
 }
 
-fn run(work: &Work, flow: &FlowRef, call_id: String, step: &ScenarioStep) -> Worked<Ruling> {
+/// The decision that asked a person, if one has answered, and the last.
+fn run(work: &mut Work, flow: &FlowRef, call_id: String, step: &ScenarioStep) -> Worked<(Option<Decision>, Decision)> {
     let call = Submit {
         flow: flow.clone(),
         call_id,
@@ -122,10 +125,13 @@ fn run(work: &Work, flow: &FlowRef, call_id: String, step: &ScenarioStep) -> Wor
         trace: Some(true),
         ..Submit::default()
     };
-    let mut ruling = submit::submit(work, &call, None)?;
+    let (mut asked, mut ruling) = (None, submit::submit(work, &call, None)?);
     if let (Some(approval), Some(choice)) = (&ruling.approval, step.approval) {
-        approvals::resolve(work, &answer(approval, choice))?;
-        ruling = submit::submit(work, &call, None)?;
+        work.now = work.now.saturating_add(step.approval_after.unwrap_or(0));
+        if work.now < approval.expires_at {
+            approvals::resolve(work, &answer(approval, choice))?;
+        }
+        asked = Some(std::mem::replace(&mut ruling, submit::submit(work, &call, None)?).decision);
     }
     if ruling.intent.is_some() {
         let outcome = Outcome {
@@ -137,7 +143,7 @@ fn run(work: &Work, flow: &FlowRef, call_id: String, step: &ScenarioStep) -> Wor
             &Settle { flow: call.flow, call_id: call.call_id, attempt: None, outcome, args: Some(call.args) },
         )?;
     }
-    Ok(ruling)
+    Ok((asked, ruling.decision))
 }
 
 /// The answer of somebody who has the roles that the approval asks for.

@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 use super::{Bound, Check, Id, Object, Schema, Subschema, Types};
 use crate::bounds::{self, Budget};
 use crate::value::document::Step;
-use crate::value::text::{Brief, Plain, Quoted};
+use crate::value::text::{Brief, Listed, Plain, Quoted};
 use crate::value::{Entry, Map, Value, decimal, json, same};
 
 /// References can lead round in a circle without ever reaching a smaller value.
@@ -218,7 +218,7 @@ impl<'v, 'a> Validator<'v, 'a> {
         match (check, *value) {
             (Check::OneOfValues(values), _) => {
                 let listed = value.is_among(values, self.budget).ok()?;
-                self.require(listed, || format!("must be one of {}", Brief(Plain(Value::List(values)))))
+                self.require(listed, || format!("must be one of {}", Listed(Plain(Value::List(values)))))
             }
             (Check::MultipleOf(step), Value::Number(number)) => self.require(is_multiple(number, *step), || {
                 format!("must be a multiple of {}", Plain(Value::Number(*step)))

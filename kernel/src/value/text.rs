@@ -3,16 +3,23 @@
 use std::fmt::{self, Display, Formatter, Write};
 
 use super::{Value, time};
-use crate::bounds::QUOTED_CHARS;
+use crate::bounds::{LISTED_CHARS, QUOTED_CHARS};
+use crate::protocol::Millis;
 
 /// A value in running text: a string bare, a list as `['DEV', 'STG']`.
 pub(crate) struct Plain<'a>(pub(crate) Value<'a>);
 
 /// A value as a rule would spell it.
-struct Literal<'a>(Value<'a>);
+pub(crate) struct Literal<'a>(pub(crate) Value<'a>);
 
 /// Text from outside, cut short and on one line.
 pub(crate) struct Brief<T>(pub(crate) T);
+
+/// Like [`Brief`], with room for the values that a model may choose from.
+pub(crate) struct Listed<T>(pub(crate) T);
+
+/// A time to wait, rounded up to the unit that a person would use.
+pub(crate) struct Wait(pub(crate) Millis);
 
 /// Brief text in backticks.
 pub(crate) struct Quoted<T>(pub(crate) T);
@@ -57,11 +64,30 @@ impl Display for Literal<'_> {
 
 impl<T: Display> Display for Brief<T> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let mut cut = Cut { out, room: QUOTED_CHARS };
-        match write!(cut, "{}", self.0) {
-            Err(_) if cut.room == 0 => out.write_str("…"),
-            result => result,
-        }
+        write_cut(out, &self.0, QUOTED_CHARS)
+    }
+}
+
+impl<T: Display> Display for Listed<T> {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        write_cut(out, &self.0, LISTED_CHARS)
+    }
+}
+
+fn write_cut(out: &mut Formatter, text: &dyn Display, room: usize) -> fmt::Result {
+    let mut cut = Cut { out, room };
+    match write!(cut, "{text}") {
+        Err(_) if cut.room == 0 => out.write_str("…"),
+        result => result,
+    }
+}
+
+impl Display for Wait {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        let millis = self.0.max(1).unsigned_abs();
+        let units = [(86_400_000, "day"), (3_600_000, "hour"), (60_000, "minute")];
+        let (unit, name) = units.into_iter().find(|(unit, _)| millis >= 2 * unit).unwrap_or((1000, "second"));
+        write!(out, "{} {name}{}", millis.div_ceil(unit), if millis > unit { "s" } else { "" })
     }
 }
 

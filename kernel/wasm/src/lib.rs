@@ -105,10 +105,11 @@ fn parse<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T, Failure> {
     serde_json::from_str(str::from_utf8(bytes).map_err(malformed)?).map_err(malformed)
 }
 
-/// Runs a `Setup` for JavaScript: gives its `SetupAnswer`, or throws a `Failure`.
+/// Runs a `Setup` in JSON for JavaScript: gives its `SetupAnswer`, or throws a `Failure`. A second reader of
+/// commands would add a hundredth to the module.
 #[wasm_bindgen]
-pub fn setup(command: JsValue) -> Result<JsValue, JsValue> {
-    let command = serde_wasm_bindgen::from_value::<Setup>(command).map_err(malformed);
+pub fn setup(command: &str) -> Result<JsValue, JsValue> {
+    let command = parse::<Setup>(command.as_bytes());
     let as_json = serde_wasm_bindgen::Serializer::json_compatible();
     match command.and_then(|command| KERNEL.with_borrow_mut(|kernel| kernel.setup(command))) {
         Ok(answer) => Ok(answer.serialize(&as_json)?),

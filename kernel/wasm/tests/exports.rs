@@ -7,7 +7,6 @@
 use dimgate_kernel::protocol::Code;
 use dimgate_kernel::protocol::wire::{TAG_BITS, Tag};
 use dimgate_wasm::{dimgate_check, setup};
-use js_sys::JSON;
 use wasm_bindgen_test::wasm_bindgen_test;
 
 /// Gives the answer or the failure, as JSON.
@@ -15,7 +14,7 @@ use wasm_bindgen_test::wasm_bindgen_test;
 fn load(source: &str) -> Result<serde_json::Value, serde_json::Value> {
     let command = serde_json::json!({ "load": { "handle": 0, "source": source, "liveFacts": [] } });
     let json = |value| serde_wasm_bindgen::from_value(value).unwrap();
-    setup(JSON::parse(&command.to_string()).unwrap()).map(json).map_err(json)
+    setup(&command.to_string()).map(json).map_err(json)
 }
 
 #[wasm_bindgen_test]

@@ -1,11 +1,12 @@
 //! `dimgate check`
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use dimgate::protocol::RuleInfo;
+use dimgate::Verdict;
+use dimgate::protocol::{Problem, Reviewed, RuleInfo};
 use serde::Serialize;
 
 use super::Exit;
@@ -32,7 +33,23 @@ struct Findings {
     tools: usize,
     scenarios: usize,
     failed: Vec<Failed>,
-    unexercised: Vec<RuleInfo>,
+    unexercised: Vec<Unexercised>,
+    notices: Vec<Problem>,
+}
+
+/// A rule or a limit that the scenarios did not make both pass and fail.
+#[derive(Serialize)]
+struct Unexercised {
+    #[serde(flatten)]
+    rule: RuleInfo,
+    #[serde(flatten)]
+    seen: Seen,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+struct Seen {
+    passed: bool,
+    failed: bool,
 }
 
 #[derive(Serialize)]
@@ -56,15 +73,11 @@ impl Check {
         let policy = self.file.load()?;
         let scenarios = self.file.scenarios(&policy, self.scenarios.as_deref())?;
         // Listed before the gate takes the policy's instance, or the policy would be compiled again.
-        let mut unexercised = policy.rules()?;
+        let Reviewed { rules, notices } = policy.review()?;
         let gate = store::open_or_create(store::MEMORY)?.policy(&policy).open()?;
         let trials =
             scenarios.into_iter().map(|scenario| Trial::run(&gate, "check", scenario)).collect::<Result<Vec<_>>>()?;
 
-        let calls = trials.iter().flat_map(|trial| &trial.outcome.calls);
-        let reached: HashSet<_> =
-            calls.flat_map(|call| call.decision.trace.iter().flatten()).filter_map(|step| step.path.as_ref()).collect();
-        unexercised.retain(|rule| !reached.contains(&rule.path));
         let failed = |trial: &Trial| Some(Failed { why: trial.surprise()?, label: trial.scenario.label.clone() });
         Ok(Findings {
             ok: trials.iter().all(|trial| trial.outcome.passed),
@@ -73,12 +86,13 @@ impl Check {
             tools: policy.info().tools.len(),
             scenarios: trials.len(),
             failed: trials.iter().filter_map(failed).collect(),
-            unexercised,
+            unexercised: unexercised(rules, &trials),
+            notices,
         })
     }
 
     fn describe(&self, out: &mut Output, findings: &Findings) -> io::Result<()> {
-        let (file, Findings { digest, agents, tools, scenarios, failed, unexercised, .. }) =
+        let (file, Findings { digest, agents, tools, scenarios, failed, unexercised, notices, .. }) =
             (self.file.path.display(), findings);
         say!(out, "{file}: no mistakes; {}, {}", counted(*agents, "agent"), counted(*tools, "tool"))?;
         say!(out, "digest {digest}")?;
@@ -87,10 +101,37 @@ impl Check {
             _ => say!(out, "{} of {} as expected", scenarios - failed.len(), counted(*scenarios, "scenario"))?,
         }
         failed.iter().try_for_each(|Failed { label, why }| say!(out, "  FAILED  {label}: {why}"))?;
-        unexercised.iter().try_for_each(|RuleInfo { path, check, line }| {
-            let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        let place = |line: &Option<usize>| format!("{file}{}", line.map(|line| format!(":{line}")).unwrap_or_default());
+        for Problem { message, help, line, .. } in notices {
+            let help = help.as_ref().map(|help| format!("; {help}")).unwrap_or_default();
+            say!(out, "{}: notice: {message}{help}", place(line))?;
+        }
+        unexercised.iter().try_for_each(|Unexercised { rule: RuleInfo { path, check, line }, seen }| {
             let check = check.split_whitespace().collect::<Vec<_>>().join(" ");
-            say!(out, "{file}{line}: notice: no scenario exercises `{check}` ({path})")
+            let lack = match seen {
+                Seen { passed: true, .. } => format!("is stopped by `{check}`"),
+                Seen { failed: true, .. } => format!("gets past `{check}`"),
+                _ => format!("exercises `{check}`"),
+            };
+            say!(out, "{}: notice: no scenario {lack} ({path})", place(line))
         })
     }
+}
+
+fn unexercised(rules: Vec<RuleInfo>, trials: &[Trial]) -> Vec<Unexercised> {
+    let calls = trials.iter().flat_map(|trial| &trial.outcome.calls);
+    let decisions = calls.flat_map(|call| call.asked.iter().chain([&call.decision]));
+    let mut outcomes = HashMap::<_, Seen>::new();
+    for step in decisions.flat_map(|decision| decision.trace.iter().flatten()) {
+        let seen = outcomes.entry(step.path.as_deref()).or_default();
+        *(if step.outcome == Verdict::Accept { &mut seen.passed } else { &mut seen.failed }) = true;
+    }
+    let judged = |rule: RuleInfo| Unexercised {
+        seen: outcomes.get(&Some(rule.path.as_str())).copied().unwrap_or_default(),
+        rule,
+    };
+    let mut lacking: Vec<_> =
+        rules.into_iter().map(judged).filter(|own| !(own.seen.passed && own.seen.failed)).collect();
+    lacking.sort_by_key(|own| own.rule.line);
+    lacking
 }

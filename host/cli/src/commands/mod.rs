@@ -8,6 +8,7 @@ mod dead_letters;
 mod decide;
 mod diff;
 mod facts;
+mod init;
 mod keys;
 mod redteam;
 mod registry;
@@ -20,9 +21,11 @@ use crate::store::StoreOption;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Write a starter policy with scenarios, from nothing or from tool definitions
+    Init(init::Init),
     /// Run a policy's scenarios, and print each verdict and why
     Run(run::Run),
-    /// Find the mistakes in a policy, and the rules that no scenario exercises
+    /// Find the mistakes in a policy, and the rules that no scenario makes both pass and fail
     Check(check::Check),
     /// Read a JSON proposal from each input line, and write a decision for each
     Decide(decide::Decide),
@@ -62,6 +65,7 @@ pub(crate) struct OnStore<Action: clap::Subcommand> {
 impl Command {
     pub(crate) fn execute(self, out: &mut Output) -> anyhow::Result<Exit> {
         match self {
+            Self::Init(command) => command.execute(out),
             Self::Run(command) => command.execute(out),
             Self::Check(command) => command.execute(out),
             Self::Decide(command) => command.execute(out),

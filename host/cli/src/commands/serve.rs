@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use dimgate::store::DEFAULT_LOCATION;
 use serde_json::json;
 
@@ -13,6 +13,8 @@ use crate::output::{Output, note, say};
 use crate::policy_file::PolicyFile;
 use crate::serve::{App, Limits, Listener};
 use crate::store::{self, StoreOption};
+
+const BUILT_PLAYGROUND: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../dist/playground");
 
 #[derive(clap::Args)]
 pub(crate) struct Serve {
@@ -28,6 +30,9 @@ pub(crate) struct Serve {
     /// More collections for that policy's Context Store, in YAML or JSON
     #[arg(long, value_name = "FILE", requires = "policy")]
     context: Option<PathBuf>,
+    /// Serve this built playground at /playground/; by default that of the checkout which built the command
+    #[arg(long, value_name = "FOLDER")]
+    playground: Option<PathBuf>,
     #[command(flatten)]
     limits: Limits,
     #[command(flatten)]
@@ -38,7 +43,12 @@ pub(crate) struct Serve {
 
 impl Serve {
     pub(super) fn execute(self, out: &mut Output) -> Result<Exit> {
-        let Self { host, port, policy, context, limits, judge, store } = self;
+        let Self { host, port, policy, context, playground, limits, judge, store } = self;
+        let is_built = |folder: &PathBuf| folder.join("index.html").is_file();
+        if let Some(folder) = playground.as_ref().filter(|folder| !is_built(folder)) {
+            bail!("{} has no index.html; name the package's `dist/playground`", folder.display());
+        }
+        let playground = playground.or(Some(BUILT_PLAYGROUND.into())).filter(is_built);
         let policy = policy.map(|path| PolicyFile { path, context }.load()).transpose()?;
         let location = store.location.as_deref().unwrap_or(DEFAULT_LOCATION);
         let builder = judge.add_to(store::open_or_create(location)?)?;
@@ -55,9 +65,12 @@ impl Serve {
         if !listener.address.ip().is_loopback() {
             note("dimgate: keys reach this address in clear text; put a proxy with TLS in front");
         }
-        out.either(&json!({ "url": url }), |out| say!(out, "listening on {url}"))?;
+        out.either(&json!({ "url": url }), |out| {
+            say!(out, "listening on {url}")?;
+            playground.iter().try_for_each(|_| say!(out, "playground: {url}/playground/"))
+        })?;
         out.flush()?;
-        listener.serve(app);
+        listener.serve(app, playground);
         Ok(Exit::Good)
     }
 }

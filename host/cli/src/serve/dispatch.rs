@@ -1,5 +1,6 @@
 //! The way of every request: its route, its key, its body, and then the work.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -8,9 +9,10 @@ use axum::body::{Body, HttpBody};
 use axum::extract::{FromRequestParts, RawPathParams, Request};
 use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderValue, StatusCode};
-use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodFilter, on};
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::{MethodFilter, get, on};
 use serde_json::json;
+use tower_http::services::ServeDir;
 
 use super::caller::{self, Caller};
 use super::reply::{Refusal, Reply, blocking, json, typed};
@@ -22,7 +24,7 @@ use crate::keys::Scope;
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
-pub(super) fn router(app: &Arc<App>) -> Router {
+pub(super) fn router(app: &Arc<App>, playground: Option<PathBuf>) -> Router {
     let refuse = |status: StatusCode, detail: &'static str| {
         let app = Arc::clone(app);
         move || async move { finish(&app, None, Instant::now(), Err(Refusal::new(status, detail))) }
@@ -37,6 +39,11 @@ pub(super) fn router(app: &Arc<App>) -> Router {
             finish(&app, Some(route), start, act(&app, route, request).await)
         };
         router = router.route(route.path, on(method, handler));
+    }
+    if let Some(folder) = playground {
+        // Its files name each other relative to the folder.
+        let into_folder = get(async || Redirect::permanent("playground/"));
+        router = router.route("/playground", into_folder).nest_service("/playground/", ServeDir::new(folder));
     }
     router
         .fallback(refuse(StatusCode::NOT_FOUND, "there is no such route"))

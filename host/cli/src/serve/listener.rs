@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -37,9 +38,9 @@ impl Listener {
     }
 
     /// After a signal, it answers the requests that have begun. A second signal ends that wait.
-    pub(crate) fn serve(self, app: App) {
+    pub(crate) fn serve(self, app: App, playground: Option<PathBuf>) {
         let (Self { socket, mut signals, runtime, .. }, app) = (self, Arc::new(app));
-        let (service, open) = (TowerToHyperService::new(dispatch::router(&app)), GracefulShutdown::new());
+        let (service, open) = (TowerToHyperService::new(dispatch::router(&app, playground)), GracefulShutdown::new());
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(app.limits.read_timeout).max_buf_size(HEAD_BYTES);
         runtime.block_on(async {

@@ -35,6 +35,10 @@ pub(super) fn tell(out: &mut Output, trial: &Trial, explain: bool) -> Result<()>
     mode(out, trial)?;
     for (position, call) in outcome.calls.iter().enumerate() {
         proposal(out, call, scenario.steps.get(position).and_then(|step| step.approval))?;
+        if let Some(asked) = call.asked.as_ref().filter(|_| explain) {
+            say!(out, "[ASKED] {}: {}", asked.code, asked.reason)?;
+            asked.trace.iter().flatten().try_for_each(|step| trace_step(out, step))?;
+        }
         verdict(out, call)?;
         call.decision.trace.iter().flatten().filter(|_| explain).try_for_each(|step| trace_step(out, step))?;
     }
@@ -91,7 +95,7 @@ fn verdict(out: &mut Output, SimulatedCall { tool, decision, .. }: &SimulatedCal
     say!(out, "  {consequence}")
 }
 
-fn trace_step(out: &mut Output, TraceStep { layer, check, path, outcome, reads }: &TraceStep) -> Result<()> {
+fn trace_step(out: &mut Output, TraceStep { layer, check, path, outcome, reads, .. }: &TraceStep) -> Result<()> {
     let path = path.as_ref().map(|path| format!("  ({path})")).unwrap_or_default();
     // A rule may span lines in its file.
     let check = check.split_whitespace().collect::<Vec<_>>().join(" ");
