@@ -12,14 +12,11 @@ test("the module stays under 3 MB, and 1 MB gzipped", () => {
   assert.ok(gzipSync(bytes).length < 1e6, `${gzipSync(bytes).length} bytes gzipped`);
 });
 
-test("the module imports only what reads and builds JavaScript values", () => {
+test("the module imports only what builds JavaScript values", () => {
   const imports = WebAssembly.Module.imports(new WebAssembly.Module(bytes));
   const names = imports.map(({ name }) => name.replace(/^(__wbg_)?(__wbindgen_)?|_[0-9a-f]{16}$/g, ""));
-  const allowed = `Error Number String bigint_get_as_i64 boolean_get call debug_string done entries exports generic get
-    get_unchecked get_with_ref_key in instanceof_ArrayBuffer instanceof_Uint8Array isArray isSafeInteger is_bigint
-    is_function is_object is_string is_undefined iterator jsval_eq jsval_loose_eq length new next number_get
-    object_clone_ref object_drop_ref prototypesetcall set string_get throw value`;
-  assert.deepEqual([...new Set(names)].sort(), allowed.split(/\s+/));
+  const allowed = "Error Number exports generic is_string new object_clone_ref object_drop_ref set throw";
+  assert.deepEqual([...new Set(names)].sort(), allowed.split(" "));
   const glue = readFileSync(fromRoot("dist/module/dimgate.js"), "utf8");
   assert.doesNotMatch(glue, /\b(Date|Math\.random|crypto|performance|globalThis)\b/);
 });

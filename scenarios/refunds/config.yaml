@@ -46,6 +46,7 @@ context_store:
     o-17: { category: home, customer: c-4, total: 900, bought: "2027-01-01T10:00:00Z" }
     o-18: { category: groceries, customer: c-4, total: 35, bought: "2027-01-01T10:00:00Z" }
     o-19: { category: electronics, customer: c-4, total: 120, bought: "2026-12-10T10:00:00Z" }
+    o-20: { category: electronics, customer: c-4, total: 1400, bought: "2027-01-01T10:00:00Z" }
 
 scenarios:
   - &case
@@ -94,3 +95,13 @@ scenarios:
       - { tool: refund, args: { order_id: o-17, amount: 450 }, after: 2d }
     expected: REJECT
     code: LIMIT_EXCEEDED
+
+  - <<: *case
+    label: a day's refunds fill the budget, which is free again the next day
+    steps:
+      - *verified
+      - { tool: refund, args: { order_id: o-17, amount: 500 } }
+      - { tool: refund, args: { order_id: o-20, amount: 1400 }, approval: approve, after: 2h }
+      - { tool: refund, args: { order_id: o-17, amount: 300 }, after: 1h, expected: REJECT }
+      - { tool: refund, args: { order_id: o-17, amount: 300 }, after: 21h }
+    expected: ACCEPT

@@ -81,6 +81,16 @@ scenarios:
     expected: REJECT
     code: RULE_ERROR
 
+  - label: another program is run
+    call: { tool: run_command, args: { command: cat /etc/shadow } }
+    expected: REJECT
+    code: RULE_FAILED
+
+  - label: an option names another identity
+    call: { tool: run_command, args: { command: kubectl get secrets --as admin } }
+    expected: REJECT
+    code: RULE_FAILED
+
   - label: a deletion waits for a person
     call: { tool: run_command, args: { command: kubectl delete pod api-1 } }
     expected: ESCALATE

@@ -4,6 +4,7 @@ mod comparisons;
 mod decisions;
 mod diffs;
 mod expressions;
+mod feedback;
 mod files;
 mod mistakes;
 mod patterns;

@@ -89,3 +89,15 @@ test("tools that run at the provider are reported as unguarded", async (t) => {
   await (await world(searching, { rules, script: [] })).start();
   assert.match(warn.mock.calls[0].arguments[0], /cannot guard.*web_search/);
 });
+
+test("the model is offered only the tools that its caller may call", async () => {
+  const { start, model } = await world(entry, {
+    rules: { look: { effect: "read" }, pay: { roles: ["clerk"] } },
+    script: [],
+    options: { caller: ({ configurable }) => ({ role: configurable.role }) },
+  });
+  const offers = [];
+  model.bindTools = (tools) => offers.push(tools.map(({ name }) => name)) && model;
+  for (const role of ["intern", "clerk"]) await start({ configurable: { role } });
+  assert.deepEqual(offers, [["look"], ["look", "pay"]]);
+});

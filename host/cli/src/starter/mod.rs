@@ -1,7 +1,8 @@
-//! Starter policies. All that comes from a definition is written by a YAML or JSON writer, so it stays data.
+//! Starter policies. All that comes from a definition goes through `yaml`, so it stays data.
 
 mod definitions;
 mod sample;
+mod yaml;
 
 use anyhow::{Context, Result};
 use dimgate::{Policy, Problem, Proposal, Verdict};
@@ -38,7 +39,7 @@ fn heading() -> String {
 }
 
 pub(crate) fn example(agent: &str) -> String {
-    heading() + &include_str!("example.yaml").replacen("AGENT", &inline(&json!(agent)), 1)
+    heading() + &include_str!("example.yaml").replacen("AGENT", &yaml::text(agent), 1)
 }
 
 pub(crate) fn from_tools(agent: &str, definitions: Vec<Definition>) -> Result<String> {
@@ -47,20 +48,16 @@ pub(crate) fn from_tools(agent: &str, definitions: Vec<Definition>) -> Result<St
     for Definition { name, description, mut schema, effect } in definitions {
         let (policy, left_out) = fit(schema.as_mut()).with_context(|| format!("the schema of `{name}`"))?;
         let mut text = format!("effect: {}\n", effect.unwrap_or("destructive # or read, or write"));
-        if let Some(description) = description {
-            text += &block(&json!({ "description": description }))?;
-        }
+        text.extend(description.map(|description| yaml::member("description", &description.into())));
         text.extend(left_out.iter().map(|why| format!("# Left to the tool: {}\n", printable(why))));
-        if let Some(schema) = &schema {
-            text += &block(&json!({ "args": schema }))?;
-        }
-        tools.push(format!("  {}:\n{}", inline(&json!(name)), indent(&text, "    ")));
+        text.extend(schema.iter().map(|schema| yaml::member("args", schema)));
+        tools.push(format!("  {}:\n{}", yaml::text(&name), indent(&text, "    ")));
         scenarios += &scenarios_of(&name, effect.unwrap_or("destructive"), schema.as_ref(), &policy);
     }
-    let (heading, agent, tools, names) = (heading(), inline(&json!(agent)), tools.join("\n"), block(&names)?);
-    let (names, scenarios) = (indent(&names, "      "), indent(&scenarios, "  "));
+    let (heading, agent, tools) = (heading(), yaml::text(agent), tools.join("\n"));
+    let (names, scenarios) = (indent(&yaml::member("allowed_policy_types", &names), "    "), indent(&scenarios, "  "));
     Ok(format!(
-        "{heading}agent:\n  agent_id: {agent}\n  contract:\n    allowed_policy_types: # no other tool is permitted\n{names}\n\
+        "{heading}agent:\n  agent_id: {agent}\n  contract: # no other tool is permitted\n{names}\n\
          {EFFECTS}tools:\n{tools}\n{LIMITS}\nscenarios: # `dimgate check` runs these\n{scenarios}"
     ))
 }
@@ -102,7 +99,7 @@ fn remove(value: &mut Value, path: &str, problems: &[Problem], left_out: &mut Ve
 fn scenarios_of(tool: &str, effect: &str, schema: Option<&Value>, policy: &Policy) -> String {
     let fits = |args: &Value| policy.check(&Proposal::new("a", "t", args)).verdict == Verdict::Accept;
     let scenario = |what: &str, args: &Value, expected: &str| {
-        let (label, tool, args) = (inline(&json!(format!("{tool} {what}"))), inline(&json!(tool)), inline(args));
+        let (label, tool, args) = (yaml::text(&format!("{tool} {what}")), yaml::text(tool), yaml::inline(args));
         format!("- label: {label}\n  call: {{ tool: {tool}, args: {args} }}\n  expected: {expected}\n")
     };
     let args = schema.map_or(json!({}), sample::sample);
@@ -117,19 +114,4 @@ fn scenarios_of(tool: &str, effect: &str, schema: Option<&Value>, policy: &Polic
         text += &scenario("needs its arguments", &json!({}), "REJECT\n  code: INVALID_ARGS");
     }
     text
-}
-
-/// On one line. JSON is YAML too.
-fn inline(value: &Value) -> String {
-    let is_word = |text: &&str| {
-        text.starts_with(|first: char| first.is_ascii_alphabetic())
-            && text.chars().all(|letter| letter.is_ascii_alphanumeric() || " _-".contains(letter))
-            && !text.ends_with(' ')
-            && !["true", "false", "null"].contains(&text.to_lowercase().as_str())
-    };
-    value.as_str().filter(is_word).map_or_else(|| printable(&value.to_string()).into(), Into::into)
-}
-
-fn block(value: &Value) -> Result<String> {
-    Ok(serde_saphyr::to_string(value)?)
 }

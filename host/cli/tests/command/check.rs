@@ -4,7 +4,7 @@ const SMALL_REFUND: &str = "- { label: small, call: { tool: refund, args: { amou
 
 #[test]
 fn the_examples_are_clean_and_no_store_is_made() {
-    for name in ["finops", "refunds", "payments"] {
+    for name in ["finops", "refunds", "payments", "sre"] {
         let sandbox = Sandbox::new().with("policy.yaml", &example(name));
         let checked = sandbox.run("check policy.yaml").exits(0).prints("digest ");
         assert!(!checked.stdout.contains("notice") && !sandbox.path(".dimgate").exists());
@@ -45,8 +45,50 @@ fn a_long_line_is_cut_around_its_mistake() {
 fn an_unexercised_rule_is_only_a_notice() {
     let sandbox = Sandbox::new().with("scenarios.yaml", SMALL_REFUND);
     let checked = sandbox.run("check shop.yaml").exits(0);
-    assert!(!checked.stdout.contains("tools.refund"));
-    checked.prints("shop.yaml:13: notice: no scenario exercises `parcels[args.id].paid`");
+    checked
+        .prints("shop.yaml:9: notice: no scenario is stopped by `args.amount <= 1000`")
+        .prints("shop.yaml:13: notice: no scenario exercises `parcels[args.id].paid`");
+}
+
+#[test]
+fn a_rule_is_exercised_once_it_has_passed_and_failed() {
+    let answered =
+        "\n- { label: large, call: { tool: refund, args: { amount: 200 }, approval: approve }, expected: ACCEPT }";
+    let refused = "- { label: huge, call: { tool: refund, args: { amount: 2000 } }, expected: REJECT }";
+    let sandbox =
+        Sandbox::new().with("both.yaml", &[SMALL_REFUND, answered, "\n", refused].concat()).with("one.yaml", refused);
+    assert!(!sandbox.run("check shop.yaml --scenarios both.yaml").exits(0).stdout.contains("tools.refund"));
+    sandbox.run("check shop.yaml --scenarios one.yaml").exits(0).prints("no scenario gets past `args.amount <= 1000`");
+}
+
+#[test]
+fn what_can_never_apply_is_noticed() {
+    let policy = "\
+agent: { agent_id: a, contract: { allowed_policy_types: [pay, wipe] } }
+tools:
+  pay: { rules: [{ require: 'payees[args.to].verifed' }] }
+  wipe: { roles: [] }
+  export: { effect: read }
+limits:
+  - { name: exports, tools: [export], max: 5 }
+  - { name: few, tools: [pay], max: 5, window: 1h }
+  - { name: many, tools: [pay], max: 50, window: 1h }
+  - { name: daily, tools: [pay], max: 50, window: 24h }
+context_store: { payees: { ann: { verified: true } } }
+";
+    let checked = Sandbox::new().with("idle.yaml", policy).run("check idle.yaml --json").exits(0).json();
+    let notices =
+        checked["notices"].as_array().unwrap().iter().map(|own| format!("{} {}", own["line"], own["message"]));
+    assert_eq!(
+        notices.collect::<Vec<_>>(),
+        [
+            r#"3 "nothing in `payees` has `verifed`""#,
+            r#"4 "nobody can call `wipe`""#,
+            r#"5 "nobody can call `export`""#,
+            r#"7 "the limit `exports` cannot apply: nobody can call its tools""#,
+            r#"9 "the limit `many` cannot apply: `few` counts the same, and allows less""#,
+        ]
+    );
 }
 
 #[test]

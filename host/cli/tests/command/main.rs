@@ -5,6 +5,7 @@
 mod audit;
 mod check;
 mod decide;
+mod init;
 mod operator;
 mod registry;
 mod report;
