@@ -16,7 +16,7 @@ import {
   type Step,
 } from "./protocol.js";
 import type { KeyOf, Runtime, Under } from "./runtime.js";
-import type { Change, Fresh, Store } from "./store/store.js";
+import type { Awaitable, Change, Fresh, Store } from "./store/store.js";
 
 type ItemOf<Key extends KeyOf<Command>> = Under<Answer, Key> extends { items: (infer Item)[] } ? Item : never;
 
@@ -133,13 +133,18 @@ export class Driver {
     else void soon.then(this.#flush);
   }
 
-  readonly #flush = async (): Promise<void> => {
-    await this.#run(this.#queue.splice(0, BATCH_JOBS));
+  readonly #flush = (): void => {
+    const running = this.#run(this.#queue.splice(0, BATCH_JOBS));
+    running ? void running.then(this.#rest) : this.#rest();
+  };
+
+  readonly #rest = (): void => {
     this.#busy = false;
     if (this.#queue.length > 0) this.#schedule();
   };
 
-  async #run(batch: Waiting[]): Promise<void> {
+  /** It makes no promise for a store that makes none, since each is costly under `AsyncLocalStorage`. */
+  #run(batch: Waiting[]): Promise<void> | undefined {
     const { runtime, handle, store, secretKey } = this.#options;
     const [token, jobs] = [this.wave(), batch.map((waiting) => waiting.job)];
     let steps: Step[] = [];
@@ -159,20 +164,27 @@ export class Driver {
         forget,
       };
     };
-    try {
-      await store.commit(decide(), decide);
-    } catch (thrown) {
-      const error = storeError(thrown);
+    const release = (): undefined => {
       this.#finished++;
-      // One job can break the kernel or spoil the batch, so each is tried alone.
-      const isOneJobsFault =
-        batch.length > 1 && (error.code === "KERNEL_FAULT" || error.code === "BAD_REQUEST");
-      for (const waiting of batch) isOneJobsFault ? await this.#run([waiting]) : this.#fail(waiting, error);
-      return;
+      for (let index = 0; index < batch.length; index++)
+        this.#advance(batch[index] as Waiting, steps[index] as Step);
+    };
+    const recover = (thrown: unknown): Promise<void> => this.#recover(batch, storeError(thrown));
+    let committing: Awaitable<void>;
+    try {
+      committing = store.commit(decide(), decide);
+    } catch (thrown) {
+      return recover(thrown);
     }
+    return committing ? Promise.resolve(committing).then(release, recover) : release();
+  }
+
+  /** One job can break the kernel or spoil the batch, so each is tried alone. */
+  async #recover(batch: Waiting[], error: DimgateError): Promise<void> {
     this.#finished++;
-    for (let index = 0; index < batch.length; index++)
-      this.#advance(batch[index] as Waiting, steps[index] as Step);
+    const isOneJobsFault =
+      batch.length > 1 && (error.code === "KERNEL_FAULT" || error.code === "BAD_REQUEST");
+    for (const waiting of batch) isOneJobsFault ? await this.#run([waiting]) : this.#fail(waiting, error);
   }
 
   #advance(waiting: Waiting, step: Step): void {

@@ -1,3 +1,4 @@
+import { onAbort } from "./abort.js";
 import { type Caller, rejection } from "./check.js";
 import type { Driver } from "./driver.js";
 import { DimgateError, messageOf, ToolFailedError } from "./errors.js";
@@ -359,8 +360,12 @@ export function untilAborted<T>(
     };
     const running = start();
     if (signal.aborted) return abort();
-    signal.addEventListener("abort", abort, { once: true });
-    void running.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+    const forget = onAbort(signal, abort);
+    const end = (settle: (outcome: T) => void) => (outcome: T) => {
+      forget();
+      settle(outcome);
+    };
+    running.then(end(resolve), end(reject));
   });
 }
 

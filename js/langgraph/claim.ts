@@ -78,9 +78,10 @@ export async function runClaim(
     let reply: Reply;
     try {
       signal?.throwIfAborted();
-      // A signal of its own, since Node warns at ten listeners on the graph's, to which each tool adds one.
-      const own = signal && AbortSignal.any([signal]);
-      reply = replyOf(await (own ? untilAborted(() => start(config), own, report) : start(config)), call);
+      reply = replyOf(
+        await (signal ? untilAborted(() => start(config), signal, report) : start(config)),
+        call,
+      );
     } catch (thrown) {
       if (!entered)
         await report({ status: "notRun", error: signal?.aborted ? undefined : messageOf(thrown) });
@@ -106,17 +107,16 @@ export async function runClaim(
     return running;
   };
   // A middleware behind the gate can throw before it reaches the tool, or answer in its place.
-  const settleUnreached = (outcome: () => Outcome): unknown => {
-    if (running) return undefined;
+  const settleUnreached = (outcome: Outcome): unknown => {
     running = Promise.resolve(errorReply(call, `The tool \`${tool.name}\` did not run.`));
-    return report(outcome());
+    return report(outcome);
   };
   try {
     const reply = await guarded.dispatch(invoke, checked.text);
-    await settleUnreached(() => outcomeOf(reply, call));
+    if (!running) await settleUnreached(outcomeOf(reply, call));
     return reply;
   } catch (thrown) {
-    await settleUnreached(() => (isPausing(thrown) ? { status: "notRun" } : failed(thrown)));
+    if (!running) await settleUnreached(isPausing(thrown) ? { status: "notRun" } : failed(thrown));
     if (thrown instanceof Suspension) return thrown;
     throw thrown;
   }

@@ -4,7 +4,7 @@ import type { BaseMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { Caller } from "../check.js";
 import { DimgateError } from "../errors.js";
-import { asRejection, type Flow } from "../flow.js";
+import { asRejection } from "../flow.js";
 import type { Gate } from "../gate.js";
 import { isFromModel, isFromUser, nameOf } from "../intercept/calls.js";
 import { intercept } from "../intercept/index.js";
@@ -72,15 +72,12 @@ export class Guard {
 
   /** The tools that are worth showing to the model. If the gate cannot say, it refuses their calls anyway. */
   async offered(tools: readonly object[], config: Config): Promise<readonly object[]> {
-    const flow = await this.#flow(config, "offer");
-    const granted = await flow.tools().catch(() => undefined);
+    const granted = await this.tools.grantedTo((await this.#callerIn(config)) ?? {});
     return granted ? tools.filter((tool) => !runsHere(tool) || granted.includes(tool.name)) : tools;
   }
 
-  async #flow(config: Config, dfid: string): Promise<Flow> {
-    const { gate, agent, caller } = this.#options;
-    const { role, user, tenant, version } = (caller && (await caller(callerConfig(config)))) ?? {};
-    return gate.flow({ agent, dfid, role, user, tenant, version });
+  #callerIn(config: Config): Caller | PromiseLike<Caller> | undefined {
+    return this.#options.caller?.(callerConfig(config));
   }
 
   async #intercept(calls: Guarded[], history: BaseMessage[], config: Config, pause: Pause | undefined) {
@@ -88,9 +85,10 @@ export class Guard {
     const threadId = String(config.configurable?.thread_id ?? "") || undefined;
     const spoken = history.findLastIndex(isFromUser);
     const dfid = threadId ?? this.#flowIdWithoutThread(history.slice(spoken + 1));
-    const { gate } = this.#options;
+    const { gate, agent } = this.#options;
+    const { role, user, tenant, version } = (await this.#callerIn(config)) ?? {};
     const task: Task = {
-      flow: await this.#flow(config, dfid),
+      flow: gate.flow({ agent, dfid, role, user, tenant, version }),
       pause,
       signal: config.signal,
       token: config.configurable?.checkpoint_ns || undefined,
@@ -149,11 +147,12 @@ async function decide(
   const { call, tool, turn, rawArgs, position } = guarded;
   const command = task.flow.command({ tool: call.name, args: null, callId, turn });
   const isParsed = tool && zodOf(tool) && !parsed.flaw;
+  const proposed = rawArgs?.toWellFormed() ?? (isParsed ? JSON.stringify(call.args) : undefined);
   const ruling = await task.flow.decide(
     Object.assign(command, {
       args: parsed.text,
       flaw: parsed.flaw,
-      proposed: rawArgs?.toWellFormed() ?? (isParsed ? JSON.stringify(call.args) : undefined),
+      proposed: proposed === parsed.text ? undefined : proposed,
       schema: tool && jsonSchemaOf(tool),
       input,
       threadless,

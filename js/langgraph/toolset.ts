@@ -1,14 +1,19 @@
 // Holds an application's tools against the policy.
 
+import type { Caller } from "../check.js";
 import { errorOf } from "../errors.js";
 import type { Gate } from "../gate.js";
 import { type Tool, zodOf } from "../intercept/tool.js";
 import { isRecord } from "../json.js";
 
+const KEPT_CALLERS = 1000;
+
 export class Toolset {
   /** Whether a tool that it has met has limits per flow, sources or history rules. */
   needsFlowId = false;
   readonly #met = new WeakSet<object>();
+  /** By the caller's roles and version. Only a gate's own policy never changes. */
+  readonly #granted = new Map<string, string[]>();
   readonly #warned = new Set<string>();
 
   constructor(
@@ -32,6 +37,17 @@ export class Toolset {
       "the gate cannot guard tools that run at the model's provider:",
       remote.map(({ name, type }) => name ?? type ?? "unnamed"),
     );
+  }
+
+  /** The names of the tools that a caller may call, unless the store fails. */
+  grantedTo({ role, tenant, version }: Caller): string[] | Promise<string[] | undefined> {
+    const key = JSON.stringify([role, version]);
+    const remember = (names: string[]): string[] => {
+      if (this.gate.digest && this.#granted.size < KEPT_CALLERS) this.#granted.set(key, names);
+      return names;
+    };
+    const ask = (): Promise<string[]> => this.gate.flow({ agent: this.agent, role, tenant, version }).tools();
+    return this.#granted.get(key) ?? ask().then(remember, () => undefined);
   }
 
   #compare(tools: Tool[]) {

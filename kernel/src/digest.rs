@@ -32,7 +32,7 @@ pub(crate) fn keyed(key: &str, parts: &[&str]) -> String {
 
 /// Each part comes with its length, so that no two lists give the same bytes.
 fn joined(parts: &[&str]) -> Vec<u8> {
-    let mut output = Output::default();
+    let mut output = Output::with_room(parts.iter().map(|part| 4 + part.len()).sum());
     for part in parts {
         output.push(&(part.len() as u32).to_le_bytes());
         output.push(part.as_bytes());

@@ -302,7 +302,7 @@ pub(crate) fn conform<'a>(
 fn vet_arguments(args: &Value, input_bytes: usize) -> Result<(), Flaw> {
     // Measuring is slow, and no input grows more than sixfold as JSON.
     match args {
-        _ if input_bytes > bounds::PROPOSAL_BYTES / 8 && json::write(*args).len() > bounds::PROPOSAL_BYTES => {
+        _ if input_bytes > bounds::PROPOSAL_BYTES / 8 && json::exceeds(*args, bounds::PROPOSAL_BYTES) => {
             Err(too_large())
         }
         Value::Map(_) => Ok(()),

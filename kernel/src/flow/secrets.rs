@@ -105,8 +105,8 @@ impl<'a> Secrets<'a> {
     }
 
     /// Names a call. With secrets in it, nobody who has only the store can test a guess at them.
-    pub(crate) fn digest(&self, tool: &str, args: Value) -> String {
-        let parts = [tool, &json::write(args)];
+    pub(crate) fn digest(&self, tool: &str, args: &str) -> String {
+        let parts = [tool, args];
         if self.are_present() { digest::keyed(self.key, &parts) } else { digest::short(&parts) }
     }
 

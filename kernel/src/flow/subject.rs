@@ -17,22 +17,25 @@ use crate::protocol::{Approval, Intent, Stage, Status, Submit};
 use crate::records::{Space, Work, Worked};
 use crate::value::{Value, json};
 
-pub(super) struct Subject<'s> {
+pub(super) struct Subject<'s, 'a> {
     pub(super) work: &'s Work<'s>,
-    pub(super) arena: &'s Bump,
+    pub(super) arena: &'a Bump,
     pub(super) submit: &'s Submit,
     pub(super) space: &'s Space,
-    pub(super) proposal: &'s Proposal<'s>,
+    pub(super) proposal: &'s Proposal<'a>,
     pub(super) id: &'s str,
+    /// The model's own arguments, and their digest.
+    pub(super) proposed: Value<'a>,
     pub(super) digest: &'s str,
     pub(super) secrets: &'s Secrets<'s>,
-    pub(super) args: Value<'s>,
+    pub(super) texts: &'s json::Memo<'a>,
+    pub(super) args: Value<'a>,
     pub(super) guards: Vec<String>,
     /// Other writes of the flow with the same arguments whose outcomes are not known, with their ids.
     pub(super) twins: Vec<(String, Call)>,
 }
 
-impl Subject<'_> {
+impl Subject<'_, '_> {
     /// A turn's name may come again after a crash, so it counts only within this gate.
     pub(super) fn wave(&self) -> Option<String> {
         self.submit.turn.as_ref().map(|turn| [self.work.gate_id(), turn].join(" ")).or(self.submit.wave.clone())
@@ -49,7 +52,9 @@ impl Subject<'_> {
         let filled =
             tool.schema.as_ref().and_then(|own| own.with_defaults(self.arena, &self.args, &mut Budget::default()));
         let args = filled.unwrap_or(self.args);
-        let running = Some(self.secrets.digest(tool.name, args)).filter(|running| running != self.digest);
+        let running = Some(args).filter(|args| !args.is_same_map(self.proposed));
+        let running = running.map(|args| self.secrets.digest(tool.name, self.texts.raw(args).get()));
+        let running = running.filter(|running| running != self.digest);
         let masked =
             self.secrets.key().map(|_| digest::short(&[tool.name, &json::write(self.secrets.scrub(self.arena, args))]));
         for (digest, is_masked) in [(Some(self.digest), false), (running.as_deref(), false), (masked.as_deref(), true)]
@@ -106,7 +111,7 @@ impl Subject<'_> {
             call_id: self.submit.call_id.clone(),
             policy: work.policy()?.digest.clone(),
             key,
-            args: Some(json::write(self.secrets.scrub(self.arena, self.args))),
+            args: Some(self.texts.raw(self.secrets.scrub(self.arena, self.args)).get().into()),
             secret: self.secrets.names(),
             is_read: tool.is_some_and(|tool| tool.effect == Effect::Read),
             is_undo: self.submit.undoes.is_some(),

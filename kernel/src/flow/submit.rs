@@ -46,10 +46,12 @@ pub(crate) fn submit(work: &Work, submit: &Submit, own_schema: Option<&Schema>) 
     }
 
     let sent = parse_arguments(arena, &submit.args);
-    let proposed = submit.proposed.as_deref().map_or_else(|| sent.clone(), |text| parse_arguments(arena, text));
+    let proposed = submit.proposed.as_deref().filter(|text| *text != submit.args).map_or_else(|| sent.clone(), |text| parse_arguments(arena, text));
     let secrets =
         Secrets::of(work, &policy.secret_arguments(&submit.tool), [&sent, &proposed].into_iter().flatten().copied())?;
-    let digest = secrets.digest(&submit.tool, proposed.clone().unwrap_or_default());
+    let texts = json::Memo::default();
+    let proposed_args = proposed.clone().unwrap_or_default();
+    let digest = secrets.digest(&submit.tool, texts.raw(proposed_args).get());
     // A call that cannot be read has no identity, so it matches nothing that went before.
     let (past, earlier_args) = match &call {
         Some(call) if proposed.is_ok() => standing::past(work, submit, call, (&digest, extras.user_id()))?,
@@ -76,8 +78,10 @@ pub(crate) fn submit(work: &Work, submit: &Submit, own_schema: Option<&Schema>) 
         space,
         proposal: &proposal,
         id: &id,
+        proposed: proposed_args,
         digest: &digest,
         secrets: &secrets,
+        texts: &texts,
         args: args.clone().unwrap_or_default(),
         guards: Vec::new(),
         twins: Vec::new(),
@@ -134,9 +138,9 @@ pub(crate) fn submit(work: &Work, submit: &Submit, own_schema: Option<&Schema>) 
     if let Some(earlier) = awaited {
         approvals::follow(work, earlier, &ruling)?;
     }
-    if ruling.intent.is_some()
-        && !sent.is_ok_and(|sent| sent.equals(&subject.args, &mut Budget::default()).unwrap_or(false))
-    {
+    let is_unchanged =
+        |sent: Value| sent.is_same_map(subject.args) || sent.equals(&subject.args, &mut Budget::default()).unwrap_or(false);
+    if ruling.intent.is_some() && !sent.is_ok_and(is_unchanged) {
         ruling.args = Some(json::write(subject.args));
     }
     ruling.exhausted = turns::end(&mut chain.head, submit, proposal.agent.ok(), ruling.decision.verdict);
@@ -148,7 +152,7 @@ pub(crate) fn submit(work: &Work, submit: &Submit, own_schema: Option<&Schema>) 
         memory::note(work, &flow.caller, &submit.tool, secrets.scrub(arena, subject.args), &ruling.decision)?;
     }
 
-    let shown = |args| json::raw(secrets.scrub(arena, args));
+    let shown = |args| texts.raw(secrets.scrub(arena, args)).as_ref().to_owned();
     let payload = Decided {
         call_id: submit.call_id.clone(),
         caller: flow.caller.clone(),

@@ -167,10 +167,11 @@ impl<'v, 'a> Validator<'v, 'a> {
     /// anything recurses into it.
     #[inline(never)]
     fn object_in_order(&mut self, object: &Object<'a>, map: &Map<'a>) -> Checked {
-        let (containers, mut entries): (Vec<_>, Vec<_>) =
-            map.iter().partition(|(_, value)| matches!(value, Value::Map(_) | Value::List(_)));
-        if object.properties.iter().all(|property| !property.required || map.get(property.name).is_some()) {
-            entries.extend(containers);
+        let is_container = |(_, value): &Entry| matches!(value, Value::Map(_) | Value::List(_));
+        let (sorted, mut entries) = (map.iter(), Vec::with_capacity(map.len()));
+        entries.extend(sorted.clone().filter(|entry| !is_container(entry)));
+        if object.properties.iter().all(|property| !property.required || map.find(property.name).is_some()) {
+            entries.extend(sorted.filter(is_container));
         }
         self.object(object, map, &entries)
     }

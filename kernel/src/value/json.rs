@@ -1,6 +1,8 @@
 //! Strict JSON in, canonical JSON out.
 
+use std::cell::RefCell;
 use std::fmt;
+use std::rc::Rc;
 
 use bumpalo::Bump;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
@@ -40,7 +42,36 @@ pub(crate) fn write(value: Value) -> String {
 }
 
 pub(crate) fn raw(value: Value) -> Box<RawValue> {
-    RawValue::from_string(write(value)).unwrap_or_default()
+    serde_json::value::to_raw_value(&value).unwrap_or_default()
+}
+
+/// Whether the canonical text is longer than `most`. It is written only if a quick bound leaves that open.
+pub(crate) fn exceeds(value: Value, most: usize) -> bool {
+    fn bound(value: &Value) -> usize {
+        let text = |text: &str| text.len().saturating_mul(6).saturating_add(4);
+        match value {
+            Value::String(own) => text(own),
+            Value::List(items) => items.iter().map(bound).fold(3, usize::saturating_add),
+            Value::Map(map) => {
+                let members = map.in_any_order().iter().map(|(key, member)| text(key).saturating_add(bound(member)));
+                members.fold(3, usize::saturating_add)
+            }
+            _ => "-1.2345678901234567e-308,".len(),
+        }
+    }
+    bound(&value) > most && write(value).len() > most
+}
+
+/// Keeps the text that it wrote last, since a call's arguments are digested, claimed and journalled.
+#[derive(Default)]
+pub(crate) struct Memo<'a>(RefCell<Option<(Value<'a>, Rc<RawValue>)>>);
+
+impl<'a> Memo<'a> {
+    pub(crate) fn raw(&self, value: Value<'a>) -> Rc<RawValue> {
+        let last = &mut *self.0.borrow_mut();
+        last.take_if(|(own, _)| !own.is_same_map(value));
+        last.get_or_insert_with(|| (value, raw(value).into())).1.clone()
+    }
 }
 
 /// For answers that hand data to the host.

@@ -70,17 +70,16 @@ impl<'a> Map<'a> {
     }
 
     pub(crate) fn iter(self) -> impl ExactSizeIterator<Item = Entry<'a>> + Clone {
-        let mut positions = [0_u8; SMALL];
-        if self.slots.is_none() {
-            for (position, (key, _)) in (0..).zip(self.entries) {
-                let rank = self.entries.iter().filter(|(other, _)| order(other, key).is_lt()).count();
-                positions.get_mut(rank).into_iter().for_each(|slot| *slot = position);
-            }
-        }
+        let positions = self.slots.is_none().then(|| sorted_positions(self.entries));
         (0..self.len()).map(move |rank| {
-            let position = positions.get(rank).filter(|_| self.slots.is_none()).map_or(rank, |at| usize::from(*at));
+            let position = positions.as_ref().and_then(|all| all.get(rank)).map_or(rank, |at| usize::from(*at));
             self.entries.get(position).copied().unwrap_or_default()
         })
+    }
+
+    /// Whether the two are the very same in memory, and so equal.
+    pub(crate) fn is(self, other: Self) -> bool {
+        std::ptr::eq(self.entries, other.entries)
     }
 
     pub(crate) fn keys(self) -> impl ExactSizeIterator<Item = &'a str> + Clone {
@@ -126,6 +125,22 @@ fn scan<'a>(entries: &'a [Entry<'a>], key: &str) -> Option<&'a Entry<'a>> {
         rest = later;
     }
     None
+}
+
+/// Of a small map's entries, in the order of their keys.
+fn sorted_positions(entries: &[Entry]) -> [u8; SMALL] {
+    let mut positions = [0, 1, 2, 3, 4, 5, 6, 7];
+    let key = |positions: &[u8; SMALL], at: usize| Some(entries.get(usize::from(*positions.get(at)?))?.0);
+    for mut at in 1..entries.len() {
+        while at > 0
+            && let (Some(before), Some(own)) = (key(&positions, at - 1), key(&positions, at))
+            && order(own, before).is_lt()
+        {
+            positions.swap(at - 1, at);
+            at -= 1;
+        }
+    }
+    positions
 }
 
 /// Keeps the order of equal keys.
@@ -176,8 +191,12 @@ fn same_bytes(mut a: &[u8], mut b: &[u8]) -> bool {
 
 #[inline]
 fn order(a: &str, b: &str) -> Ordering {
-    match a.bytes().zip(b.bytes()).find(|(a, b)| a != b) {
-        Some((a, b)) => a.cmp(&b),
-        None => a.len().cmp(&b.len()),
+    let (mut a, mut b) = (a.as_bytes(), b.as_bytes());
+    while let ([x, a_rest @ ..], [y, b_rest @ ..]) = (a, b) {
+        if x != y {
+            return x.cmp(y);
+        }
+        (a, b) = (a_rest, b_rest);
     }
+    a.len().cmp(&b.len())
 }

@@ -87,6 +87,11 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// Whether the two are one map in memory. Arguments that nothing has changed are.
+    pub(crate) fn is_same_map(self, other: Self) -> bool {
+        matches!((self, other), (Self::Map(a), Self::Map(b)) if a.is(b))
+    }
+
     /// Equality that pays for its work, since two values can be as large as a proposal.
     #[inline(always)]
     pub(crate) fn equals(&self, other: &Self, budget: &mut Budget) -> Result<bool, OutOfSteps> {

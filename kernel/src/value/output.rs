@@ -18,11 +18,15 @@ pub(crate) struct Output {
 
 impl Default for Output {
     fn default() -> Self {
-        Self { bytes: vec![0; FIRST_BYTES], length: 0 }
+        Self::with_room(FIRST_BYTES)
     }
 }
 
 impl Output {
+    pub(crate) fn with_room(bytes: usize) -> Self {
+        Self { bytes: vec![0; bytes], length: 0 }
+    }
+
     /// What the kernel writes is plain data with string keys, which always has a JSON form.
     pub(crate) fn json(mut self, data: &impl Serialize) -> Self {
         _ = serde_json::to_writer(&mut self, data);

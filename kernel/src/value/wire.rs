@@ -155,6 +155,6 @@ impl<'a> Reader<'a> {
     fn text(&mut self, length: usize) -> Option<&'a str> {
         let (padded, rest) = self.rest.split_at_checked(length.wrapping_add(3) & !3)?;
         self.rest = rest;
-        str::from_utf8(padded.get(..length)?).ok()
+        simdutf8::basic::from_utf8(padded.get(..length)?).ok()
     }
 }

@@ -13,6 +13,11 @@ use dimgate_kernel::protocol::{Failure, FailureCode, Setup};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
+/// A journalled call allocates some hundred times, and this is quicker and smaller than the default.
+#[cfg(target_family = "wasm")]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
+
 thread_local! {
     static KERNEL: RefCell<Kernel> = RefCell::default();
     static OUTPUT: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
@@ -102,7 +107,7 @@ pub unsafe extern "C" fn dimgate_run(address: *const u8, length: usize) -> *cons
 }
 
 fn parse<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T, Failure> {
-    serde_json::from_str(str::from_utf8(bytes).map_err(malformed)?).map_err(malformed)
+    serde_json::from_str(simdutf8::basic::from_utf8(bytes).map_err(malformed)?).map_err(malformed)
 }
 
 /// Runs a `Setup` in JSON for JavaScript: gives its `SetupAnswer`, or throws a `Failure`. A second reader of
