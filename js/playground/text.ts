@@ -4,7 +4,7 @@ export const count = (number: number, one: string, many = `${one}s`) =>
   `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
 
 /** In ISO form, without a fraction of zero. */
-export const timestamp = (millis: number) => new Date(millis).toISOString().replace(".000", "");
+export const timestamp = (millis: number) => new Date(millis).toJSON()?.replace(".000", "") ?? "";
 
 const UNITS = Object.entries({ d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 });
 

@@ -58,7 +58,9 @@ export function Editor({ label, text, onChange, problems, checked }: Props) {
     const state = view.current?.state;
     if (!state || checked !== text) return;
     const diagnostics = (problems ?? []).map((problem) => diagnosticOf(state.doc, problem));
-    view.current?.dispatch(setDiagnostics(state, diagnostics));
+    // The list of mistakes takes its room from the editor, and could cover the cursor.
+    const keepCursor = problems && view.current?.hasFocus;
+    view.current?.dispatch(setDiagnostics(state, diagnostics), { scrollIntoView: keepCursor });
   }, [problems, checked, text]);
 
   const goTo = (problem: Problem) =>

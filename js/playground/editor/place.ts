@@ -52,20 +52,30 @@ export function placeAt(state: EditorState, position: number): { path: string[];
   return { path, mayBeKey: mayBeKey ?? own.every(({ step }) => step === ITEM) };
 }
 
+/** The pairs or the items directly under a node. */
+function membersOf(holder: SyntaxNode): SyntaxNode[] {
+  let inner = holder.lastChild;
+  while (inner && !/Mapping|Sequence/.test(inner.name)) inner = inner.lastChild;
+  return inner ? [...inner.getChildren("Pair"), ...inner.getChildren("Item")] : [];
+}
+
+/** How a path may name a member: a trace goes by position, and a difference by an agent's id or a name. */
+function stepsTo(state: EditorState, member: SyntaxNode, index: number): string[] {
+  const naming = membersOf(member).find((pair) => /^(agent_id|name)$/.test(keyOf(state, pair)))?.lastChild;
+  const name = naming && unquoted(state.sliceDoc(naming.from, naming.to));
+  if (member.name === "Item") return [`[${index}]`, `.${name}`];
+  const key = keyOf(state, member);
+  return key === "agent" ? [".agent", `.agents.${name}`] : [`.${key}`];
+}
+
 /** Where the policy states a path such as `tools.refund.rules[0]`, or as much of it as is written out. */
 export function rangeOf(state: EditorState, path: string): { from: number; to: number } | undefined {
+  const descend = (holder: SyntaxNode, rest: string): SyntaxNode | undefined => {
+    for (const [index, member] of membersOf(holder).entries())
+      for (const step of stepsTo(state, member, index))
+        if (rest.startsWith(step) && /^($|[.[])/.test(rest.slice(step.length)))
+          return descend(member, rest.slice(step.length)) ?? member;
+  };
   const tree = ensureSyntaxTree(state, state.doc.length, PARSE_TIME) ?? syntaxTree(state);
-  let [found, rest]: [SyntaxNode | undefined, string] = [undefined, `.${path}`];
-  for (let holder = tree.topNode.getChild("Document"); holder && rest; holder = found ?? null) {
-    let inner = holder.lastChild;
-    while (inner && !/Mapping|Sequence/.test(inner.name)) inner = inner.lastChild;
-    const steps = [
-      ...(inner?.getChildren("Pair") ?? []).map((node) => ({ node, step: `.${keyOf(state, node)}` })),
-      ...(inner?.getChildren("Item") ?? []).map((node, index) => ({ node, step: `[${index}]` })),
-    ];
-    const next = steps.find(({ step }) => rest.startsWith(step) && /^($|[.[])/.test(rest.slice(step.length)));
-    if (!next) break;
-    [found, rest] = [next.node, rest.slice(next.step.length)];
-  }
-  return found;
+  return descend(tree.topNode.getChild("Document") ?? tree.topNode, `.${path}`);
 }

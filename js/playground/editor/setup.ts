@@ -15,6 +15,7 @@ import {
 import { tags } from "@lezer/highlight";
 import type { Problem } from "dimgate";
 import { complete } from "./complete.js";
+import { wrapping } from "./wrapping.js";
 
 const colours = HighlightStyle.define([
   { tag: tags.propertyName, color: "var(--accent)" },
@@ -49,7 +50,7 @@ export const extensions = [
   bracketMatching(),
   closeBrackets(),
   autocompletion({ override: [complete], icons: false }),
-  EditorView.lineWrapping,
+  wrapping,
   keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...searchKeymap, ...historyKeymap, ...lintKeymap]),
 ];
 

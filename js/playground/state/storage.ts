@@ -23,12 +23,17 @@ function load(key: string | null, text: string | null): void {
   }
 }
 
+/** Such a one is not kept, so that a later version of the example shows. */
+function isUntouchedExample(id: string, { policy, baseline, drafts }: Workspace): boolean {
+  return policy === examples.get(id)?.policy && baseline === policy && drafts.length === 0;
+}
+
 function save(): void {
   for (const id of new Set([...saved.keys(), ...workspaces.value.keys()])) {
     const now = workspaces.value.get(id);
     if (now === saved.get(id)) continue;
     try {
-      if (now) localStorage.setItem(WORKSPACE + id, JSON.stringify(now));
+      if (now && !isUntouchedExample(id, now)) localStorage.setItem(WORKSPACE + id, JSON.stringify(now));
       else localStorage.removeItem(WORKSPACE + id);
       if (now) saved.set(id, now);
       else saved.delete(id);

@@ -82,7 +82,10 @@ function Premise({ stated, input }: { stated: Shown["stated"]; input: string }) 
   const said = [
     ["Notes", stated?.notes],
     ["The user says", input],
-    ["The agent sees", stated?.task && JSON.stringify(stated.task.idleResources)],
+    [
+      "The agent sees",
+      stated?.task && JSON.stringify(stated.task.idleResources, null, 1).replace(/\n */g, " "),
+    ],
     ["Expected", stated && `${stated.expected} ${stated.code ?? ""}`],
   ];
   return (
