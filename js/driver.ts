@@ -203,10 +203,13 @@ export class Driver {
 
   async #fetch(job: Job, need: Exclude<Step, { done: unknown } | { failed: unknown }>): Promise<void> {
     if ("needRows" in need) {
-      job.rows = [...(job.rows ?? []), await this.#read(need.needRows)];
+      job.rows = [...(job.rows ?? []), [need.needRows, await this.#read(need.needRows)]];
     } else if ("needReplies" in need) {
-      const replies = await Promise.all(need.needReplies.map(this.#options.judge));
-      job.replies = [...(job.replies ?? []), ...replies];
+      const answered = async (request: ModelRequest): Promise<[ModelRequest, ModelReply]> => [
+        request,
+        await this.#options.judge(request),
+      ];
+      job.replies = [...(job.replies ?? []), ...(await Promise.all(need.needReplies.map(answered)))];
     } else {
       const caller = (Object.values(job.command)[0] as { flow?: FlowRef }).flow?.caller;
       job.facts = [...(job.facts ?? []), ...(await this.#options.facts.fetch(need.needFacts, caller))];

@@ -75,6 +75,12 @@ export class Policy {
     return { agents: this.agents, tools: runtime.setup("outline", { handle }) };
   }
 
+  /** What is no mistake, and is probably not meant: tools that nobody can call, and the like. */
+  get notices(): protocol.Problem[] {
+    const { runtime, handle } = this.#checker;
+    return runtime.setup("review", { handle, source: this.#text.source }).notices;
+  }
+
   /** What would widen and narrow if this policy gave way to `other`. */
   diff(other: Policy): protocol.Difference[] {
     const [{ runtime, handle }, { source, context }] = [this.#checker, other.#text];

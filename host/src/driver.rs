@@ -98,12 +98,16 @@ impl Driver {
                     job.facts.get_or_insert_default().extend(self.facts.fetch(wanted, job.command.caller()));
                 }
                 Step::NeedReplies(requests) => {
-                    job.replies.get_or_insert_default().extend(model::replies(self.model.as_deref(), &requests)?);
+                    let replies = model::replies(self.model.as_deref(), &requests)?;
+                    job.replies.get_or_insert_default().extend(requests.into_iter().zip(replies));
                 }
-                Step::NeedRows(read) => job.rows.get_or_insert_default().push(match read {
-                    Read::Get { table, keys } => self.store.get(table, &keys)?,
-                    Read::Scan { table, after, before, limit } => self.store.scan(table, &after, &before, limit)?,
-                }),
+                Step::NeedRows(read) => {
+                    let rows = match &read {
+                        Read::Get { table, keys } => self.store.get(*table, keys)?,
+                        Read::Scan { table, after, before, limit } => self.store.scan(*table, after, before, *limit)?,
+                    };
+                    job.rows.get_or_insert_default().push((read, rows));
+                }
             }
         }
     }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::codec::Args;
 use crate::protocol::{
     Approval, Code, Decision, FailureCode, Flaw, FlowRef, Handshake, Intent, ListUndo, Millis, OfferTools, Outcome,
-    Ruling, Screen, Screened, Settle, Settled, Shield, Stage, Status, Submit, UndoStep, Verdict,
+    Ruling, Screen, Screened, Settle, Settled, Stage, Status, Submit, UndoStep, Verdict,
 };
 use crate::{Error, Gate};
 
@@ -174,12 +174,6 @@ impl Flow {
     pub fn screen(&self, stage: Stage, text: &str) -> Result<Screened, Error> {
         let request = Screen { flow: self.reference.clone(), stage, text: text.into() };
         self.gate.driver.ask(request).or_else(|error| error.into_decision().map(Screened::from))
-    }
-
-    /// Answers a request of the Shield protocol for this flow's tenant, with an HTTP status and a body.
-    pub fn shield(&self, method: &str, path: &str, body: &str, by: Option<&str>) -> Result<(u16, Value), Error> {
-        let (flow, by) = (self.reference.clone(), by.map(Into::into));
-        self.gate.driver.ask(Shield { flow, by, method: method.into(), path: path.into(), body: body.into() })
     }
 
     /// Decides a call and, on ACCEPT, runs `tool` with the arguments that were checked, unless the call has

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::driver::{Clock, Driver, Turns};
 use crate::facts::{FactError, LiveFacts, Lookup};
 use crate::protocol::{
-    Caller, FailureCode, FlowRef, MarkRun, Millis, Open, Scenario, Settle, Settled, Simulate, Simulated,
+    Caller, FailureCode, FlowRef, MarkRun, Millis, Open, Scenario, Settle, Settled, Shield, Simulate, Simulated,
 };
 use crate::store::{self, Store};
 use crate::{Error, Flow, Model, Policy};
@@ -83,6 +83,11 @@ impl Gate {
     /// Reports an outcome by the call's id, for a caller that does not have the [`Intent`](crate::Intent).
     pub fn settle(&self, report: Settle) -> Result<Settled, Error> {
         self.driver.ask(report)
+    }
+
+    /// Answers a request of the Shield protocol with an HTTP status and a body.
+    pub fn shield(&self, request: Shield) -> Result<(u16, Value), Error> {
+        self.driver.ask(request)
     }
 
     /// Journals the start or the end of a run of scenarios.

@@ -7,7 +7,8 @@ const [text, number] = [{ type: "string" }, { type: "number" }];
 
 function prose(random, letters, length) {
   const alphabet = [...letters];
-  const line = () => `${times(12, () => times(2 + random(7), () => alphabet[random(alphabet.length)]).join("")).join(" ")}.\n`;
+  const line = () =>
+    `${times(12, () => times(2 + random(7), () => alphabet[random(alphabet.length)]).join("")).join(" ")}.\n`;
   const lines = times(Math.ceil(length / 40), line);
   return [...lines.join("")].slice(0, length).join("");
 }
@@ -26,21 +27,31 @@ const SHAPES = {
     calls: 4,
   }),
   "1 MB of rows": (random) => ({
-    schema: object({ rows: { type: "array", items: object({ sku: text, count: { type: "integer" }, price: number }) } }),
+    schema: object({
+      rows: { type: "array", items: object({ sku: text, count: { type: "integer" }, price: number }) },
+    }),
     rules: ["args.rows.all(row, row.count > 0.0 && row.price < 1000.0)"],
     args: () => ({
-      rows: times(22_000, () => ({ sku: `sku-${random(1e6)}`, count: 1 + random(9), price: random(99_999) / 100 })),
+      rows: times(22_000, () => ({
+        sku: `sku-${random(1e6)}`,
+        count: 1 + random(9),
+        price: random(99_999) / 100,
+      })),
     }),
     calls: 4,
   }),
   "non-ASCII text": (random) => ({
     schema: object({ subject: { type: "string", maxLength: 80 }, body: { type: "string", maxLength: 2000 } }),
     rules: ["!args.body.contains('パスワード')", "size(args.subject) > 0"],
-    args: () => ({ subject: prose(random, "приветёжß", 40), body: prose(random, "請求書の送付について🙂é", 1000) }),
+    args: () => ({
+      subject: prose(random, "приветёжß", 40),
+      body: prose(random, "請求書の送付について🙂é", 1000),
+    }),
   }),
   "a schema 12 deep": (random) => {
     const nest = (depth, leaf, around) => (depth === 0 ? leaf : around(nest(depth - 1, leaf, around)));
-    const level = (inner) => object({ op: { enum: ["and", "or"] }, inner: { anyOf: [{ type: "null" }, inner] } });
+    const level = (inner) =>
+      object({ op: { enum: ["and", "or"] }, inner: { anyOf: [{ type: "null" }, inner] } });
     return {
       schema: nest(12, object({ value: number }), level),
       rules: ["args.op == 'and'"],
@@ -62,7 +73,9 @@ const SHAPES = {
   "a million facts": (random) => ({
     schema: object({ to: text, amount: number }),
     rules: ["args.amount <= accounts[args.to].cap"],
-    facts: { accounts: Object.fromEntries(times(1e6, (n) => [`account-${n}`, { cap: 1000 + random(1000) }])) },
+    facts: {
+      accounts: Object.fromEntries(times(1e6, (n) => [`account-${n}`, { cap: 1000 + random(1000) }])),
+    },
     args: () => ({ to: `account-${random(1e6)}`, amount: random(1000) }),
   }),
 };

@@ -122,9 +122,16 @@ test("judges are asked at once, and replay holds their judgements to a new polic
 test("a judgement does not count for a screen that replaces its own meanwhile", async () => {
   const push = (prompt) =>
     gate.registry.push(policyOf({}, { screens: [{ ...LEGAL, prompt }] }), { allowWidening: true });
-  const invoke = () => push("It is rude.").then(() => ({ content: judged(false, 1) }));
+  const asked = [];
+  const invoke = async (messages) => {
+    asked.push(JSON.stringify(messages).includes("It is rude."));
+    await push("It is rude.");
+    return { content: judged(asked.at(-1), 1) };
+  };
   const gate = await createGate({ store: "memory", judge: { invoke } });
   await push(LEGAL.prompt);
-  const flow = gate.flow({ agent: "a" });
-  assert.deepEqual([(await flow.input("Fool.")).code, (await flow.input("Hello.")).code], ["SCREENED", "OK"]);
+  assert.deepEqual(
+    [(await gate.flow({ agent: "a" }).input("Fool.")).code, asked],
+    ["SCREENED", [false, true]],
+  );
 });

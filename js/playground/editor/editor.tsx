@@ -28,10 +28,12 @@ interface Props {
   onChange(text: string): void;
   /** The mistakes in `checked`, which lags behind `text`. */
   problems?: Problem[];
+  /** Underlined only, since they stop nothing. */
+  notices?: Problem[];
   checked?: string;
 }
 
-export function Editor({ label, text, onChange, problems, checked }: Props) {
+export function Editor({ label, text, onChange, problems, notices, checked }: Props) {
   const [parent, view, typed] = [useRef<HTMLDivElement>(null), useRef<EditorView>(null), useRef(text)];
 
   useLayoutEffect(() => {
@@ -57,11 +59,17 @@ export function Editor({ label, text, onChange, problems, checked }: Props) {
   useLayoutEffect(() => {
     const state = view.current?.state;
     if (!state || checked !== text) return;
-    const diagnostics = (problems ?? []).map((problem) => diagnosticOf(state.doc, problem));
+    const diagnostics = [
+      ...(problems ?? []).map((problem) => diagnosticOf(state.doc, problem)),
+      ...(notices ?? []).map((notice) => ({
+        ...diagnosticOf(state.doc, notice),
+        severity: "warning" as const,
+      })),
+    ];
     // The list of mistakes takes its room from the editor, and could cover the cursor.
     const keepCursor = problems && view.current?.hasFocus;
     view.current?.dispatch(setDiagnostics(state, diagnostics), { scrollIntoView: keepCursor });
-  }, [problems, checked, text]);
+  }, [problems, notices, checked, text]);
 
   const goTo = (problem: Problem) =>
     view.current && select(view.current, diagnosticOf(view.current.state.doc, problem));

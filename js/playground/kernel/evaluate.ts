@@ -33,6 +33,7 @@ export interface Shown extends Played {
 export interface Report {
   digest: string;
   outline: Policy["outline"];
+  notices: Problem[];
   roles: string[];
   samples: DraftStep[];
   /** What a new flow starts from. */
@@ -106,6 +107,7 @@ export async function evaluate(input: {
     report: {
       digest,
       outline,
+      notices: policy.notices,
       roles,
       blank,
       error,

@@ -48,6 +48,7 @@ function PolicyPane() {
         text={policy.value}
         onChange={(text) => update({ policy: text })}
         problems={evaluated.value?.value?.problems}
+        notices={evaluated.value?.value?.report?.notices}
         checked={evaluated.value?.input.policy}
       />
       <p class="status" role="status">

@@ -46,7 +46,11 @@ pub(crate) fn submit(work: &Work, submit: &Submit, own_schema: Option<&Schema>) 
     }
 
     let sent = parse_arguments(arena, &submit.args);
-    let proposed = submit.proposed.as_deref().filter(|text| *text != submit.args).map_or_else(|| sent.clone(), |text| parse_arguments(arena, text));
+    let proposed = submit
+        .proposed
+        .as_deref()
+        .filter(|text| *text != submit.args)
+        .map_or_else(|| sent.clone(), |text| parse_arguments(arena, text));
     let secrets =
         Secrets::of(work, &policy.secret_arguments(&submit.tool), [&sent, &proposed].into_iter().flatten().copied())?;
     let texts = json::Memo::default();
@@ -138,8 +142,9 @@ pub(crate) fn submit(work: &Work, submit: &Submit, own_schema: Option<&Schema>) 
     if let Some(earlier) = awaited {
         approvals::follow(work, earlier, &ruling)?;
     }
-    let is_unchanged =
-        |sent: Value| sent.is_same_map(subject.args) || sent.equals(&subject.args, &mut Budget::default()).unwrap_or(false);
+    let is_unchanged = |sent: Value| {
+        sent.is_same_map(subject.args) || sent.equals(&subject.args, &mut Budget::default()).unwrap_or(false)
+    };
     if ruling.intent.is_some() && !sent.is_ok_and(is_unchanged) {
         ruling.args = Some(json::write(subject.args));
     }

@@ -1,6 +1,5 @@
 //! Runs the commands that need a store.
 
-use std::cell::Cell;
 use std::collections::HashMap;
 
 use foldhash::fast::FixedState;
@@ -43,9 +42,7 @@ impl Kernel {
                 cursor: cursor.as_deref(),
                 facts: facts.as_deref().unwrap_or_default(),
                 rows: rows.as_deref().unwrap_or_default(),
-                reads_made: &Cell::new(0),
                 replies: replies.as_deref().unwrap_or_default(),
-                replies_taken: &Cell::new(0),
                 simulation: None,
             };
             match records.job(|| answer(&work, command, &self.policies, schemas)) {

@@ -77,10 +77,10 @@ messages! {
         pub cursor: Option<String>,
         /// The live facts that it has asked for.
         pub facts: Option<Vec<Fetched>>,
-        /// The rows for each read that it has asked for, in that order.
-        pub rows: Option<Vec<Vec<Row>>>,
-        /// The reply to each request that it has had for a model, in that order.
-        pub replies: Option<Vec<ModelReply>>,
+        /// Each read that it has asked for, with its rows. After a conflict it may ask for others.
+        pub rows: Option<Vec<(Read, Vec<Row>)>>,
+        /// Likewise, each request that it has had for a model, with the reply.
+        pub replies: Option<Vec<(ModelRequest, ModelReply)>>,
     }
 
     /// A live fact. With neither value nor error, there is no such record.

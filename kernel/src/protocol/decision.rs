@@ -181,6 +181,7 @@ messages! {
         pub agent: String,
         /// The caller's roles.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[cfg_attr(feature = "typescript", ts(as = "Option<Vec<String>>", optional))]
         pub roles: Vec<String>,
         /// An id, or attributes among which `id` is one.
         #[serde(skip_serializing_if = "Option::is_none")]

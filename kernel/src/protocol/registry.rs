@@ -98,6 +98,8 @@ messages! {
         pub flow: FlowRef,
         /// Who makes it, for the journal.
         pub by: Option<String>,
+        /// Set if the maker may see and change only the flow's own agent.
+        pub confined: Option<bool>,
         /// The HTTP method.
         pub method: String,
         /// The path and the query.

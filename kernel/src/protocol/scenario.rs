@@ -130,6 +130,8 @@ messages! {
         pub tool: String,
         /// Its arguments, without secrets.
         pub args: Json,
+        /// The confidence that it came with.
+        pub confidence: Option<f64>,
         /// The agent's own reason, if an agent proposed it.
         pub rationale: Option<String>,
         /// Where a model's proposal departs from its contract.

@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 use super::{Space, Work, Worked, encode};
 use crate::digest;
 use crate::protocol::{Code, Millis, Status, Verdict};
-use crate::value::text::Plain;
 use crate::value::time;
 
 /// The flow of what operators do to a tenant or to the store.
@@ -148,7 +147,7 @@ impl<'c> Chain<'c> {
             simulation: self.space.simulation.as_deref().map(Into::into),
             dfid: self.dfid.into(),
             seq: self.head.seq,
-            time: Plain(time::from_millis(self.work.now)).to_string(),
+            time: time::sortable(self.work.now),
             policy: self.work.policy.map(|policy| policy.digest.as_str().into()),
             prev: self.head.hash.as_str().into(),
             digest: digest::of_text(&payload),

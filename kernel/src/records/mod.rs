@@ -11,8 +11,6 @@ pub(crate) use keys::{Space, escape};
 pub(crate) use policies::{StoredPolicies, keep_policy};
 pub(crate) use transaction::Transaction;
 
-use std::cell::Cell;
-
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -64,12 +62,8 @@ pub(crate) struct Work<'w> {
     pub(crate) secret_key: Option<&'w str>,
     pub(crate) cursor: Option<&'w str>,
     pub(crate) facts: &'w [Fetched],
-    /// The rows of each read that the job has asked for, in order.
-    pub(crate) rows: &'w [Vec<Row>],
-    pub(crate) reads_made: &'w Cell<usize>,
-    /// The replies that it has asked a model for, in order.
-    pub(crate) replies: &'w [ModelReply],
-    pub(crate) replies_taken: &'w Cell<usize>,
+    pub(crate) rows: &'w [(Read, Vec<Row>)],
+    pub(crate) replies: &'w [(ModelRequest, ModelReply)],
     pub(crate) simulation: Option<Simulation<'w>>,
 }
 
@@ -97,14 +91,17 @@ impl<'w> Work<'w> {
     }
 
     fn read(&self, read: Read) -> Worked<&'w [Row]> {
-        let position = self.reads_made.replace(self.reads_made.get() + 1);
-        self.rows.get(position).map(Vec::as_slice).ok_or(Halt::NeedRows(read))
+        let answered = self.rows.iter().find(|(asked, _)| *asked == read);
+        answered.map(|(_, rows)| rows.as_slice()).ok_or(Halt::NeedRows(read))
     }
 
-    pub(crate) fn ask_model(&self, requests: Vec<ModelRequest>) -> Worked<&'w [ModelReply]> {
-        let at = self.replies_taken.get();
-        self.replies_taken.set(at + requests.len());
-        self.replies.get(at..at + requests.len()).ok_or(Halt::NeedReplies(requests))
+    /// A reply for each request, in order.
+    pub(crate) fn ask_model(&self, mut requests: Vec<ModelRequest>) -> Worked<Vec<&'w ModelReply>> {
+        let reply_to = |request: &ModelRequest| Some(&self.replies.iter().find(|(asked, _)| asked == request)?.1);
+        requests.iter().map(reply_to).collect::<Option<_>>().ok_or_else(|| {
+            requests.retain(|request| reply_to(request).is_none());
+            Halt::NeedReplies(requests)
+        })
     }
 
     /// The rows with these keys that exist. No commit checks that they stay so.

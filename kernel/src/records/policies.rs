@@ -20,8 +20,7 @@ pub(crate) struct StoredPolicies(RefCell<Vec<(String, Option<Rc<Compiled>>)>>);
 pub(crate) fn keep_policy(work: &Work) -> Worked<bool> {
     let policy = work.policy()?;
     let mark = mark_key(&policy.digest);
-    // The rows may be from a try before a conflict, when the job made another policy.
-    let is_kept = work.fetch(Table::Records, vec![mark.clone()])?.iter().any(|row| row.key == mark);
+    let is_kept = !work.fetch(Table::Records, vec![mark.clone()])?.is_empty();
     let is_new = !is_kept && work.records.text(&mark).is_none();
     if is_new {
         work.records.put(&mark, &work.now);
@@ -39,12 +38,6 @@ fn source_key(digest: &str) -> String {
 }
 
 impl Work<'_> {
-    /// Whether the job first came here under another policy. A job keeps the rows of its first try.
-    pub(crate) fn has_policy_changed(&self) -> Worked<bool> {
-        let mark = mark_key(&self.policy()?.digest);
-        Ok(self.fetch(Table::Records, vec![mark.clone()])?.iter().any(|row| row.key != mark))
-    }
-
     /// The stored policy with this digest, unless it is missing or damaged.
     pub(crate) fn stored_policy(&self, digest: &str) -> Option<Rc<Compiled>> {
         let kept = &mut *self.stored_policies.0.borrow_mut();

@@ -103,7 +103,8 @@ fn proposal<'a>(
         let unmet = agent.min_confidence.as_ref().filter(|least| claim.confidence.is_none_or(|given| given < **least));
         unmet.map_or(Ok(()), |least| Err(Refusal::LowConfidence(least)))
     });
-    let call = Secrets::of(work, &policy.secret_arguments(claim.action), [params])?.digest(claim.action, &json::write(params));
+    let call =
+        Secrets::of(work, &policy.secret_arguments(claim.action), [params])?.digest(claim.action, &json::write(params));
     Ok(PolicyProposal {
         dfid: flow.dfid.clone(),
         agent_id: flow.caller.agent.clone(),

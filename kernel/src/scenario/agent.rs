@@ -26,7 +26,7 @@ pub(super) fn ask(work: &Work, flow: &FlowRef, task: &Task, model: &str) -> Work
             failures,
         };
         let heard = Interpret {
-            reply: work.ask_model(vec![request])?.first().cloned().unwrap_or_default(),
+            reply: work.ask_model(vec![request])?.pop().cloned().unwrap_or_default(),
             flow: consult.flow,
             ticket: consulted.ticket,
             mode,

@@ -60,13 +60,23 @@ pub(crate) fn simulate(work: &Work, Simulate { simulation_id, scenario, model }:
         let (asked, decision) = run(&mut inside, &flow, call_id, &step)?;
         let tainted = Marks { work: &inside, space: &space, root: &flow.dfid }.is_tainted(None)?;
         passed &= step.expected.is_none_or(|expected| expected == decision.verdict);
-        let (ScenarioStep { tool, mut args, .. }, mut rationale) = (step, rationale);
+        let (ScenarioStep { tool, mut args, confidence, .. }, mut rationale) = (step, rationale);
         for name in policy.secret_arguments(&tool) {
             if let Some(secret) = args.get_mut(name) {
                 (*secret, rationale) = ("[secret]".into(), None);
             }
         }
-        calls.push(SimulatedCall { tool, args, rationale, self_check, decision, asked, at: inside.now, tainted });
+        calls.push(SimulatedCall {
+            tool,
+            args,
+            confidence,
+            rationale,
+            self_check,
+            decision,
+            asked,
+            at: inside.now,
+            tainted,
+        });
     }
     let as_expected = |last: &SimulatedCall| {
         last.decision.verdict == scenario.expected && scenario.code.is_none_or(|code| code == last.decision.code)

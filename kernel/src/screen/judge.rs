@@ -23,13 +23,6 @@ pub(super) fn ask<'s, 'a>(
         if let ScreenTest::Prompt(prompt) = screen.test { Some((*screen, prompt)) } else { None }
     };
     let judged: Vec<_> = screens.iter().filter_map(prompt_of).collect();
-    // Replies are matched by position, so those to an older policy's questions must not count.
-    if !judged.is_empty() && work.has_policy_changed()? {
-        return Ok(judged
-            .iter()
-            .map(|(screen, _)| (*screen, Finding::failure("the policy changed meanwhile")))
-            .collect());
-    }
     let replies = work.ask_model(judged.iter().map(|(screen, prompt)| request(screen, prompt, text)).collect())?;
     let finding = |reply: &ModelReply| Finding {
         millis: reply.millis.unwrap_or(0),

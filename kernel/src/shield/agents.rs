@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Request, Routed, list, member, no_route, object, set, stop, too_wide};
 use crate::flow::agents;
-use crate::policy::{Agent, Effect, Policy};
+use crate::policy::{Agent, Effect, Policy, Tool};
 use crate::protocol::{Difference, Direction, Json, SetAgent};
 use crate::registry;
 use crate::value::text::Quoted;
@@ -31,13 +31,13 @@ impl<'r> Request<'r> {
     pub(super) fn agents(&self, method: &str, rest: &[&str]) -> Routed {
         let known =
             |id| self.policy.agent(id).map_or_else(|| stop(404, format!("there is no agent {}", Quoted(id))), Ok);
+        rest.first().map_or(Ok(()), |id| self.act_for(id))?;
         match (method, rest) {
             ("GET", []) => {
                 let mut all = json!({});
-                self.policy.agents.iter().for_each(|agent| set(&mut all, agent.id, self.entry(self.policy, agent)));
-                Ok(
-                    json!({ "success": true, "agents": all, "total": self.policy.agents.len(), "tenant_id": self.tenant() }),
-                )
+                let seen = self.policy.agents.iter().filter(|agent| self.sees(agent.id));
+                seen.clone().for_each(|agent| set(&mut all, agent.id, self.entry(self.policy, agent)));
+                Ok(json!({ "success": true, "agents": all, "total": seen.count(), "tenant_id": self.tenant() }))
             }
             ("GET", [id]) => Ok(json!({ "success": true, "agent": self.entry(self.policy, known(id)?) })),
             ("POST", []) => {
@@ -45,6 +45,7 @@ impl<'r> Request<'r> {
                     (1..=128).contains(&id.len())
                         && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
                 };
+                self.text("agent_id")?.map_or(Ok(()), |id| self.act_for(id))?;
                 match self.text("agent_id")?.filter(is_id) {
                     None => stop(422, "`agent_id` must have from 1 to 128 letters, digits, `_` or `-`"),
                     Some(id) if self.policy.agent(id).is_some() => {
@@ -121,6 +122,7 @@ impl<'r> Request<'r> {
         let is_flags = |all: &Map| all.iter().all(|(_, flag)| matches!(flag, Value::Bool(_)));
         let destructive =
             self.read("destructive", "a map from tools to true or false", |all| all.as_map().filter(is_flags))?;
+        self.spare_other_agents(destructive.unwrap_or_default())?;
         let is_stated =
             |(name, flag): &(&str, Value)| matches!(flag, Value::Bool(true)) || self.policy.tool(name).is_some();
         let flagged = destructive.into_iter().flat_map(|all| all.iter()).filter(is_stated).map(|(name, _)| name);
@@ -160,6 +162,16 @@ impl<'r> Request<'r> {
         Ok(
             json!({ "success": true, "message": message, "agent": entry, "changes": pushed.changes, "applied": pushed.applied }),
         )
+    }
+
+    /// `destructive` belongs to a tool, so one agent's key could else lift it for the others.
+    fn spare_other_agents(&self, destructive: Map) -> Routed<()> {
+        let others = self.policy.agents.iter().filter(|agent| !self.sees(agent.id));
+        let changes = |tool: &Tool| matches!(destructive.get(tool.name), Some(Value::Bool(flag)) if flag != (tool.effect == Effect::Destructive));
+        match others.flat_map(|agent| self.policy.tools_of(agent)).any(changes) {
+            true => stop(403, "`destructive` would change for other agents, and the key is bound to one"),
+            false => Ok(()),
+        }
     }
 
     /// `tools` and `role_permissions` replace what there was. `tool_roles` changes only the tools that it names,

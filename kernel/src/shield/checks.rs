@@ -44,6 +44,7 @@ impl Request<'_> {
             user: self.given("user").map(data::write),
             ..given.clone()
         };
+        self.act_for(&caller.agent)?;
         let Some(tool) = self.text("tool_name")? else { return stop(422, "`tool_name` is missing") };
         let suspended = agents::suspension(self.work, &self.work.space(self.tenant()), &caller.agent);
         let args = data::write(self.given("tool_params").unwrap_or(Value::Map(Default::default())));

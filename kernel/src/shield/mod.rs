@@ -84,6 +84,18 @@ impl<'r> Request<'r> {
         self.shield.flow.caller.tenant.as_deref()
     }
 
+    fn sees(&self, agent: &str) -> bool {
+        !self.is_confined() || agent == self.shield.flow.caller.agent
+    }
+
+    fn is_confined(&self) -> bool {
+        self.shield.confined == Some(true)
+    }
+
+    fn act_for(&self, agent: &str) -> Routed<()> {
+        if self.sees(agent) { Ok(()) } else { stop(403, "the key is bound to another agent") }
+    }
+
     /// A member of the body. Null is as good as absent.
     fn given(&self, key: &str) -> Option<Value<'r>> {
         self.body.get(key).filter(|value| !matches!(value, Value::Null))

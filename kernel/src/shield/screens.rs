@@ -29,6 +29,9 @@ impl<'r> Request<'r> {
                 .find(|screen| screen.id == id)
                 .map_or_else(|| stop(404, format!("there is no policy {}", Quoted(id))), Ok)
         };
+        if self.is_confined() && method != "GET" && (method, rest) != ("POST", &["validate"]) {
+            return stop(403, "custom policies hold for all agents, and the key is bound to one");
+        }
         match (method, rest) {
             ("GET", []) => {
                 let only_enabled = query.split('&').any(|pair| {

@@ -34,6 +34,11 @@ pub(crate) fn from_millis<'a>(millis: i64) -> Value<'a> {
     Value::Timestamp(millis.rem_euclid(1000) as u32 * 1_000_000, millis.div_euclid(1000))
 }
 
+/// RFC 3339 with all three places, so that times sort as text.
+pub(crate) fn sortable(millis: i64) -> String {
+    DateTime::from_timestamp_millis(millis).unwrap_or_default().to_rfc3339_opts(SecondsFormat::Millis, true)
+}
+
 /// RFC 3339, in nanoseconds, or what PostgreSQL and people write for it: no seconds, or an offset of hours
 /// alone. A time without an offset names no instant, so it is refused.
 pub(crate) fn parse_timestamp(text: &str) -> Option<i128> {

@@ -7,12 +7,13 @@ use std::time::Instant;
 use axum::Router;
 use axum::body::{Body, HttpBody};
 use axum::extract::{FromRequestParts, RawPathParams, Request};
-use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{MethodFilter, get, on};
 use serde_json::json;
 use tower_http::services::ServeDir;
+use tower_http::set_header::SetResponseHeader;
 
 use super::caller::{self, Caller};
 use super::reply::{Refusal, Reply, blocking, json, typed};
@@ -43,12 +44,19 @@ pub(super) fn router(app: &Arc<App>, playground: Option<PathBuf>) -> Router {
     if let Some(folder) = playground {
         // Its files name each other relative to the folder.
         let into_folder = get(async || Redirect::permanent("playground/"));
-        router = router.route("/playground", into_folder).nest_service("/playground/", ServeDir::new(folder));
+        let files = SetResponseHeader::overriding(ServeDir::new(folder), CONTENT_SECURITY_POLICY, worker_policy);
+        router = router.route("/playground", into_folder).nest_service("/playground/", files);
     }
     router
         .fallback(refuse(StatusCode::NOT_FOUND, "there is no such route"))
         .method_not_allowed_fallback(refuse(StatusCode::METHOD_NOT_ALLOWED, "the route does not take this method"))
         .with_state(())
+}
+
+/// The playground's page states its own policy, which does not reach its workers.
+fn worker_policy<B>(file: &Response<B>) -> Option<HeaderValue> {
+    let is_script = file.headers().get(CONTENT_TYPE)?.as_bytes().ends_with(b"javascript");
+    is_script.then_some(HeaderValue::from_static("default-src 'self' 'wasm-unsafe-eval'"))
 }
 
 fn finish(app: &App, route: Option<&'static Route>, start: Instant, reply: Reply) -> Response {

@@ -53,8 +53,7 @@ const fn route(
 #[rustfmt::skip]
 pub(super) static ROUTES: [Route; 28] = {
     use Action::{File, Health, Keyed, Metrics, OpenApi};
-    const POLICIES: Action = Keyed(Admin, shield::forward);
-    const CHANGE_POLICIES: Action = Keyed(Admin, shield::change_policies);
+    const ADMIN: Action = Keyed(Admin, shield::forward);
     [
         route(Method::POST, "/guardrails/input", Keyed(Agent, shield::screen), "Screen what a user has said", ["Text", "Screening"]),
         route(Method::POST, "/guardrails/output", Keyed(Agent, shield::screen), "Screen a reply or a tool's result", ["Text", "Screening"]),
@@ -67,20 +66,20 @@ pub(super) static ROUTES: [Route; 28] = {
         route(Method::GET, "/v1/approvals/{id}", Keyed(Approver, approvals::show), "Read an approval", ["", "Approval"]),
         route(Method::POST, "/v1/approvals/{id}", Keyed(Approver, approvals::answer), "Answer an approval as the key's holder", ["Answer", "Approval"]),
 
-        route(Method::GET, "/v1/agents/registry", Keyed(Admin, shield::agents), "List the agents", ["", "Agents"]),
-        route(Method::POST, "/v1/agents/registry", Keyed(Admin, shield::register), "Register an agent", ["Agent", "OneAgent"]),
-        route(Method::GET, "/v1/agents/registry/{id}", Keyed(Admin, shield::agent), "Read an agent", ["", "OneAgent"]),
-        route(Method::PUT, "/v1/agents/registry/{id}", Keyed(Admin, shield::agent), "Change an agent", ["Agent", "OneAgent"]),
-        route(Method::DELETE, "/v1/agents/registry/{id}", Keyed(Admin, shield::agent), "Delete an agent", ["", "DeletedAgent"]),
+        route(Method::GET, "/v1/agents/registry", ADMIN, "List the agents", ["", "Agents"]),
+        route(Method::POST, "/v1/agents/registry", ADMIN, "Register an agent", ["Agent", "OneAgent"]),
+        route(Method::GET, "/v1/agents/registry/{id}", ADMIN, "Read an agent", ["", "OneAgent"]),
+        route(Method::PUT, "/v1/agents/registry/{id}", ADMIN, "Change an agent", ["Agent", "OneAgent"]),
+        route(Method::DELETE, "/v1/agents/registry/{id}", ADMIN, "Delete an agent", ["", "DeletedAgent"]),
 
-        route(Method::GET, "/v1/tenant/me/policies/custom", POLICIES, "List the custom policies", ["", "Policies"]),
-        route(Method::POST, "/v1/tenant/me/policies/custom", CHANGE_POLICIES, "Create a custom policy", ["Policy", "OnePolicy"]),
-        route(Method::POST, "/v1/tenant/me/policies/custom/validate", POLICIES, "Check the form of a prompt or a pattern", ["Policy", "Validated"]),
-        route(Method::GET, "/v1/tenant/me/policies/custom/{id}", POLICIES, "Read a custom policy", ["", "OnePolicy"]),
-        route(Method::PUT, "/v1/tenant/me/policies/custom/{id}", CHANGE_POLICIES, "Change a custom policy", ["Policy", "OnePolicy"]),
-        route(Method::DELETE, "/v1/tenant/me/policies/custom/{id}", CHANGE_POLICIES, "Delete a custom policy", ["", "Switched"]),
-        route(Method::POST, "/v1/tenant/me/policies/custom/{id}/enable", CHANGE_POLICIES, "Enable a custom policy", ["", "Switched"]),
-        route(Method::POST, "/v1/tenant/me/policies/custom/{id}/disable", CHANGE_POLICIES, "Disable a custom policy", ["", "Switched"]),
+        route(Method::GET, "/v1/tenant/me/policies/custom", ADMIN, "List the custom policies", ["", "Policies"]),
+        route(Method::POST, "/v1/tenant/me/policies/custom", ADMIN, "Create a custom policy", ["Policy", "OnePolicy"]),
+        route(Method::POST, "/v1/tenant/me/policies/custom/validate", ADMIN, "Check the form of a prompt or a pattern", ["Policy", "Validated"]),
+        route(Method::GET, "/v1/tenant/me/policies/custom/{id}", ADMIN, "Read a custom policy", ["", "OnePolicy"]),
+        route(Method::PUT, "/v1/tenant/me/policies/custom/{id}", ADMIN, "Change a custom policy", ["Policy", "OnePolicy"]),
+        route(Method::DELETE, "/v1/tenant/me/policies/custom/{id}", ADMIN, "Delete a custom policy", ["", "Switched"]),
+        route(Method::POST, "/v1/tenant/me/policies/custom/{id}/enable", ADMIN, "Enable a custom policy", ["", "Switched"]),
+        route(Method::POST, "/v1/tenant/me/policies/custom/{id}/disable", ADMIN, "Disable a custom policy", ["", "Switched"]),
 
         route(Method::GET, "/health", Health, "Whether the process serves; it reads no store", ["", "Health"]),
         route(Method::GET, "/metrics", Metrics, "Metrics for Prometheus", ["", ""]),
