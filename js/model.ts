@@ -37,7 +37,10 @@ export function judgeWith(
   };
 }
 
-/** The reply of `call`, which is given up on after `timeout` milliseconds or when `signal` aborts. */
+/**
+ * The reply of `call`, which is given up on after `timeout` milliseconds or when `signal` aborts.
+ * @internal Its declaration would make the core's types need LangChain.
+ */
 export async function replyWithin(
   timeout: number,
   signal: AbortSignal | undefined,

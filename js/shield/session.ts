@@ -19,7 +19,7 @@ export interface Screening {
   guardrail_results: { guardrail: string; passed: boolean; action: ScreenAction; message: string }[];
 }
 
-/** What a client's sessions share. */
+/** @internal What a client's sessions share. Its declaration would make these types need LangChain. */
 export interface Shared {
   transport: Transport;
   agent: string;
