@@ -20,18 +20,25 @@ const ROUNDS: usize = 20;
 
 const EFFECTS: &str = "\
 # A `read` may run again, a `write` runs at most once, and a `destructive` tool waits for a person. A tool whose
-# definition does not say starts as destructive. Check each, and then add what it needs:
+# definition does not say starts as destructive. Check each and its scenarios, and then add what it needs:
 #
 #     roles: [support]                        # the caller's, which your application gives
 #     unattended_if: args.amount <= 100       # when a destructive call needs no person
+#     approval: { roles: [support_lead] }     # who may answer when it does
+#     let:
+#       order: orders[args.order_id]          # a fact, from the Context Store below
 #     rules:                                  # CEL: require, reject_if or escalate_if
-#       - require: args.amount <= 1000
-#         feedback: Refunds are at most 1000. # what the model is told
+#       - require: args.amount <= order.total
+#         feedback: That is more than was paid. # what the model is told
 ";
 
 const LIMITS: &str = "\
 # limits:
 #   - { name: daily refunds, tools: [refund], sum: args.amount, max: 2000, window: 24h }
+
+# context_store: # what is really true; the model never sees it
+#   orders:
+#     o-1: { total: 150 }
 ";
 
 fn heading() -> String {
