@@ -1,13 +1,14 @@
 // The main job outside the checkout, from each way of installing. It builds from nothing, which takes
 // minutes, so CI runs it and `npm test` does not. The git installs see what is committed.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { basename, delimiter, join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { moduleSha256 } from "../../dist/index.js";
 import { fromRoot, tempFolder } from "../../js/test/support.mjs";
+import { binariesServe, decidesInViteBuild, worksWithoutPeers, worksWithPeers } from "./package.mjs";
 
 const ROOT = fromRoot("");
 const GIT_URL = pathToFileURL(ROOT).href.replace(/\/$/, "");
@@ -20,36 +21,32 @@ const without = (program) =>
     .filter((folder) => !existsSync(join(folder, program)))
     .join(delimiter);
 
-function project(t, env) {
-  const cwd = tempFolder(t);
-  for (const folder of ["scenarios", "examples"])
-    cpSync(fromRoot(folder), join(cwd, folder), { recursive: true });
-  const options = {
-    cwd,
-    env: { ...process.env, ...env },
-    encoding: "utf8",
-    stdio: ["ignore", "pipe", "inherit"],
+function project(t, variables) {
+  const [cwd, env] = [tempFolder(t), { ...process.env, ...variables }];
+  for (const folder of ["scenarios", "examples", "tests/install/consumer"])
+    cpSync(fromRoot(folder), join(cwd, basename(folder)), { recursive: true });
+  const options = { cwd, env, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] };
+  const run = (command, ...args) => {
+    const { status, stdout, error } = spawnSync(command, args, options);
+    if (error) throw error;
+    assert.equal(status, 0, `${command} ${args.join(" ")}\n${stdout}`);
+    return stdout;
   };
-  return { cwd, run: (command, ...args) => execFileSync(command, args, options) };
+  return { cwd, env, run };
 }
 
-function runsInNode({ cwd, run }, source) {
-  writeFileSync(join(cwd, "package.json"), '{ "private": true, "type": "module" }');
-  run("npm", "install", "--no-audit", "--no-fund", source);
-  const program = `import { createGate, moduleSha256 } from "dimgate";
-    const gate = await createGate({ policy: "scenarios/finops/config.yaml" });
-    const call = { tool: "TERMINATE", args: { resource_id: "i-prod-api-01" }, callId: "1" };
-    console.log(await moduleSha256(), (await gate.flow({ agent: "finops_autoscaler_v1" }).run(call, () => {})).reason);
-    await import("dimgate/langgraph").catch((error) => console.log(error.message));`;
-  const [decided, withoutPeers] = run("node", "--input-type=module", "-e", program).split("\n");
-  assert.equal(decided, `${digest} ${REFUSAL}`);
-  assert.match(withoutPeers, /npm install @langchain/);
+async function runsInNode(t, place, source) {
+  const install = (...packages) => place.run("npm", "install", "--no-audit", "--no-fund", ...packages);
+  writeFileSync(join(place.cwd, "package.json"), '{ "private": true, "type": "module" }');
+  install(source);
+  await t.test("the entry points that need no peers", () => worksWithoutPeers(place));
+  await t.test("the binaries", () => binariesServe(place));
+  await t.test("a Vite build", (t) => decidesInViteBuild(t, place));
 
-  const peers = ["@langchain/core", "@langchain/langgraph", "zod"].map(
-    (name) => `${name}@${devDependencies[name]}`,
-  );
-  run("npm", "install", "--no-audit", "--no-fund", ...peers);
-  assert.ok(run("node", "examples/finops-langgraph.mjs").includes(REFUSAL));
+  const peers = ["@langchain/core", "@langchain/langgraph", "langchain", "zod", "@types/node"];
+  install(...peers.map((name) => `${name}@${devDependencies[name]}`));
+  await t.test("every export, with the peers", () => worksWithPeers(place));
+  assert.ok(place.run("node", "examples/finops-langgraph.mjs").includes(REFUSAL));
 }
 
 test("from the npm tarball, with no Rust on the path", (t) => {
@@ -59,12 +56,10 @@ test("from the npm tarball, with no Rust on the path", (t) => {
     cwd: ROOT,
     stdio: ["ignore", "ignore", "inherit"],
   });
-  runsInNode(place, `./dimgate-${version}.tgz`);
+  return runsInNode(t, place, `./dimgate-${version}.tgz`);
 });
 
-test("from npm install of a git URL", (t) => {
-  runsInNode(project(t), `git+${GIT_URL}`);
-});
+test("from npm install of a git URL", (t) => runsInNode(t, project(t), `git+${GIT_URL}`));
 
 test("from cargo install of a git URL", (t) => {
   const { cwd, run } = project(t);
