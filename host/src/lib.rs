@@ -56,3 +56,8 @@ pub use protocol::{Approval, Code, Decision, FailureCode, Intent, Problem, Verdi
 
 /// The SHA-256 of `dimgate.wasm`, in hexadecimal.
 pub const MODULE_SHA256: &str = env!("DIMGATE_MODULE_SHA256");
+
+/// Makes the manual's sample a doctest.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rust.md")]
+struct Manual;
