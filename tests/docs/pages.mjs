@@ -72,9 +72,10 @@ export const GIVEN = {
   },
 };
 
-/** Commands that build or install, each with the file that runs it and the words that do so there. */
+/** Commands that build, or need an install, each with the file that runs it and the words that do so there. */
 export const RUN_ELSEWHERE = {
   "npm install-ci-test": [".ci/run", /^npm install-ci-test$/m],
+  "npx dimgate-playground": ["tests/install/package.mjs", /"dimgate-playground":/],
   "cargo run -p dimgate-recipe host/module": ["package.json", /--package dimgate-recipe -- .*host\/module/],
   "cargo package -p dimgate --allow-dirty": [
     "tests/install/install.test.mjs",
