@@ -1,3 +1,4 @@
+import { within } from "./abort.js";
 import { messageOf } from "./errors.js";
 import { dataText } from "./json.js";
 import type { Caller, Fetched } from "./protocol.js";
@@ -21,36 +22,31 @@ export class LiveFacts {
   ) {}
 
   /** Looks all up at once. A lookup that fails or is too slow gives an error, on which the kernel rejects. */
-  async fetch(wanted: [collection: string, key: string][], caller: Caller | undefined): Promise<Fetched[]> {
-    const controller = new AbortController();
-    let timer: ReturnType<typeof setTimeout> | undefined;
-    const tooSlow = new Promise<never>((_, reject) => {
-      timer = setTimeout(() => {
-        const error = new Error(`no answer within ${this.timeout} ms`);
-        reject(error);
-        controller.abort(error);
-      }, this.timeout);
+  fetch(wanted: [collection: string, key: string][], caller: Caller | undefined): Promise<Fetched[]> {
+    return within(this.timeout, (late, aborter) => {
+      const lookup: Lookup = {
+        tenant: caller?.tenant ?? undefined,
+        user: caller?.user ? JSON.parse(caller.user) : undefined,
+        // Node makes a signal when it is first read, and slowly.
+        get signal() {
+          return aborter.signal;
+        },
+      };
+      return Promise.all(wanted.map(([collection, key]) => this.#fetchOne(collection, key, lookup, late)));
     });
-    const lookup: Lookup = {
-      tenant: caller?.tenant ?? undefined,
-      user: caller?.user ? JSON.parse(caller.user) : undefined,
-      get signal() {
-        return controller.signal;
-      },
-    };
-    const fetchOne = async ([collection, key]: [string, string]): Promise<Fetched> => {
-      try {
-        const source = this.sources.get(collection);
-        if (!source) throw new Error("the gate has no source for this collection");
-        return {
-          collection,
-          key,
-          value: dataText(await Promise.race([tooSlow, source(key, lookup)]), "the record"),
-        };
-      } catch (thrown) {
-        return { collection, key, error: messageOf(thrown) };
-      }
-    };
-    return Promise.all(wanted.map(fetchOne)).finally(() => clearTimeout(timer));
+  }
+
+  async #fetchOne(collection: string, key: string, lookup: Lookup, late: Promise<never>): Promise<Fetched> {
+    try {
+      const source = this.sources.get(collection);
+      if (!source) throw new Error("the gate has no source for this collection");
+      return {
+        collection,
+        key,
+        value: dataText(await Promise.race([late, source(key, lookup)]), "the record"),
+      };
+    } catch (thrown) {
+      return { collection, key, error: messageOf(thrown) };
+    }
   }
 }

@@ -5,7 +5,7 @@ import { type FactSource, LiveFacts } from "./facts.js";
 import { type Backing, Flow, type FlowOptions } from "./flow.js";
 import { type ChatModel, judgeWith } from "./model.js";
 import { Agents, Approvals, Audit, DeadLetters, Registry, StoredFacts } from "./operator.js";
-import { type PolicyOptions, type PolicyText, read, type Source, textOf } from "./policy.js";
+import { type PolicyOptions, type PolicyText, read, type Source, textIfAny } from "./policy.js";
 import { FACT_TIMEOUT, JUDGE_TIMEOUT, type PolicyInfo, type Scenario, type Simulated } from "./protocol.js";
 import { type Runtime, startRuntime } from "./runtime.js";
 import { MemoryStore } from "./store/memory.js";
@@ -171,11 +171,8 @@ async function open(options: GateOptions, vet: (info: PolicyInfo) => void): Prom
   }
 }
 
-async function load({ policy, context }: GateOptions, liveFacts: string[]): Promise<Loaded> {
-  const [runtime, text] = await Promise.all([
-    startRuntime(),
-    policy === undefined ? undefined : textOf(policy, context),
-  ]);
+async function load(options: GateOptions, liveFacts: string[]): Promise<Loaded> {
+  const [runtime, text] = await Promise.all([startRuntime(), textIfAny(options)]);
   if (!text) return { runtime, handle: runtime.reserve() };
   const [handle, info] = runtime.load({ source: text.source, context: text.context, liveFacts }, text.files);
   return { runtime, handle, policy: { text, info } };

@@ -4,13 +4,19 @@ import type { Driver } from "./driver.js";
 import { DimgateError, errorOf, knownOptions, WideningError } from "./errors.js";
 import { type Backing, type Executor, Flow, type Ran } from "./flow.js";
 import { argumentsText, dataText } from "./json.js";
-import { read, type Source, textOf } from "./policy.js";
+import { read, type Source, textIfAny, textOf } from "./policy.js";
 import type * as protocol from "./protocol.js";
 import type { Runtime } from "./runtime.js";
 
 /** Left out, the command is for every tenant. */
 export interface OfTenant {
   tenant?: string;
+}
+
+/** A misspelt `tenant` would mean every tenant, and a misspelt `seal` none. */
+function only<Options extends object>(options: Options, ...known: (keyof Options & string)[]): Options {
+  knownOptions(options, known);
+  return options;
 }
 
 /** A person's answer. The application vouches for `by` and `role`. */
@@ -41,8 +47,10 @@ export class Approvals {
   constructor(private readonly driver: Driver) {}
 
   /** Those that wait for an answer, oldest first. */
-  async list({ tenant }: OfTenant = {}): Promise<protocol.Approval[]> {
-    return (await this.driver.all("listApprovals", { tenant })).sort((a, b) => a.createdAt - b.createdAt);
+  async list(options: OfTenant = {}): Promise<protocol.Approval[]> {
+    return (await this.driver.all("listApprovals", only(options, "tenant"))).sort(
+      (a, b) => a.createdAt - b.createdAt,
+    );
   }
 
   get(id: string): Promise<protocol.Approval> {
@@ -68,8 +76,10 @@ export class DeadLetters {
   constructor(private readonly backing: Backing) {}
 
   /** The writes that failed or whose outcome is unknown, oldest first. Those still running are among them. */
-  async list({ tenant }: OfTenant = {}): Promise<protocol.DeadLetter[]> {
-    return (await this.backing.driver.all("listDeadLetters", { tenant })).sort((a, b) => a.since - b.since);
+  async list(options: OfTenant = {}): Promise<protocol.DeadLetter[]> {
+    return (await this.backing.driver.all("listDeadLetters", only(options, "tenant"))).sort(
+      (a, b) => a.since - b.since,
+    );
   }
 
   /** Says what became of a call, and gives the letter as it was. */
@@ -105,12 +115,12 @@ export class Agents {
   constructor(private readonly driver: Driver) {}
 
   /** Stops an agent, from its next call in every process. */
-  async suspend(agent: string, { tenant, by, why }: Switch = {}): Promise<void> {
-    await this.driver.ask("setAgent", { agent, tenant, by, why, suspended: true });
+  async suspend(agent: string, options: Switch = {}): Promise<void> {
+    await this.driver.ask("setAgent", { ...only(options, "tenant", "by", "why"), agent, suspended: true });
   }
 
-  async resume(agent: string, { tenant, by, why }: Switch = {}): Promise<void> {
-    await this.driver.ask("setAgent", { agent, tenant, by, why, suspended: false });
+  async resume(agent: string, options: Switch = {}): Promise<void> {
+    await this.driver.ask("setAgent", { ...only(options, "tenant", "by", "why"), agent, suspended: false });
   }
 }
 
@@ -120,16 +130,16 @@ export class StoredFacts {
   constructor(private readonly driver: Driver) {}
 
   /** Writes `{ collection: { key: record } }`, all or nothing. A null record is deleted. Gives the count. */
-  async put(facts: Source, { tenant }: OfTenant = {}): Promise<number> {
+  async put(facts: Source, options: OfTenant = {}): Promise<number> {
     const [text] = await read(facts, "the facts");
-    return this.driver.ask("putFacts", { tenant, facts: text });
+    return this.driver.ask("putFacts", { ...only(options, "tenant"), facts: text });
   }
 
   list(
     collection: string,
-    { tenant }: OfTenant = {},
+    options: OfTenant = {},
   ): AsyncGenerator<[key: string, record: protocol.JsonValue]> {
-    return this.driver.items("listFacts", { tenant, collection });
+    return this.driver.items("listFacts", { ...only(options, "tenant"), collection });
   }
 }
 
@@ -162,10 +172,10 @@ export class Registry {
   }
 
   /** Undefined if there is no registry, and so nothing is permitted. */
-  async show({
-    tenant,
-  }: OfTenant = {}): Promise<{ digest: string; revision: number; policy: object } | undefined> {
-    const { digest, revision, source } = await this.driver.ask("showPolicy", { tenant });
+  async show(
+    options: OfTenant = {},
+  ): Promise<{ digest: string; revision: number; policy: object } | undefined> {
+    const { digest, revision, source } = await this.driver.ask("showPolicy", only(options, "tenant"));
     return revision === 0 ? undefined : { digest, revision, policy: JSON.parse(source ?? "{}") };
   }
 }
@@ -178,29 +188,30 @@ export class Audit {
   ) {}
 
   /** Journal entries as lines of JSON, flow by flow. */
-  export({ tenant, dfid }: OfTenant & { dfid?: string } = {}): AsyncGenerator<string> {
-    return this.driver.items("export", { tenant, dfid });
+  export(options: OfTenant & { dfid?: string } = {}): AsyncGenerator<string> {
+    return this.driver.items("export", only(options, "tenant", "dfid"));
   }
 
   /** Checks every chain and, given a seal's digest, that all it covered is still there. */
-  async verify({ seal }: { seal?: string } = {}): Promise<protocol.Verified & { ok: boolean }> {
-    const verified = conclusion(await this.driver.all("verify", { seal }));
+  async verify(options: { seal?: string } = {}): Promise<protocol.Verified & { ok: boolean }> {
+    const verified = conclusion(await this.driver.all("verify", only(options, "seal")));
     return { ok: verified.faultCount === 0, ...verified };
   }
 
-  /** Fixes where every chain stands. Keep the digest outside the store. */
+  /** Fixes where every chain stands, or throws if one has a fault. Keep the digest outside the store. */
   async seal(): Promise<protocol.Sealed> {
     return conclusion(await this.driver.all("seal", {}));
   }
 
   /** Erases the arguments, results and facts of what is older than `before`. */
-  async prune({ before }: { before: Date | number }): Promise<protocol.Pruned> {
+  async prune(options: { before: Date | number }): Promise<protocol.Pruned> {
+    const { before } = only(options, "before");
     return conclusion(await this.driver.all("prune", { before: Math.floor(Number(before)) }));
   }
 
   /** Decides the journal again: each entry under its own policy, or all under `policy`. */
-  async replay({ policy, context }: { policy?: Source; context?: Source } = {}): Promise<protocol.Replayed> {
-    const text = policy === undefined ? undefined : await textOf(policy, context);
+  async replay(options: { policy?: Source; context?: Source } = {}): Promise<protocol.Replayed> {
+    const text = await textIfAny(only(options, "policy", "context"));
     const liveFacts = this.driver.liveFacts;
     const handle =
       text && this.runtime.load({ source: text.source, context: text.context, liveFacts }, text.files)[0];

@@ -116,6 +116,15 @@ export async function textOf(policy: Source, context: Source | undefined): Promi
   return withContext({ source, files: { policy: file } }, context);
 }
 
+export async function textIfAny({
+  policy,
+  context,
+}: PolicyOptions & { policy?: Source }): Promise<PolicyText | undefined> {
+  if (policy !== undefined) return textOf(policy, context);
+  if (context !== undefined) throw new DimgateError("BAD_REQUEST", "a `context` needs a `policy`");
+  return undefined;
+}
+
 async function withContext(policy: PolicyText, source: Source | undefined): Promise<PolicyText> {
   if (source === undefined) return policy;
   if (policy.context !== undefined)

@@ -311,7 +311,7 @@ agent: string,
 /**
  * The caller's roles.
  */
-roles: Array<string>,
+roles?: Array<string>,
 /**
  * An id, or attributes among which `id` is one.
  */
@@ -874,13 +874,13 @@ cursor?: string,
  */
 facts?: Array<Fetched>,
 /**
- * The rows for each read that it has asked for, in that order.
+ * Each read that it has asked for, with its rows. After a conflict it may ask for others.
  */
-rows?: Array<Array<Row>>,
+rows?: Array<[Read, Array<Row>]>,
 /**
- * The reply to each request that it has had for a model, in that order.
+ * Likewise, each request that it has had for a model, with the reply.
  */
-replies?: Array<ModelReply>, };
+replies?: Array<[ModelRequest, ModelReply]>, };
 
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
 
@@ -2027,6 +2027,10 @@ flow: FlowRef,
  */
 by?: string,
 /**
+ * Set if the maker may see and change only the flow's own agent.
+ */
+confined?: boolean,
+/**
  * The HTTP method.
  */
 method: string,
@@ -2110,6 +2114,10 @@ tool: string,
  * Its arguments, without secrets.
  */
 args: JsonValue,
+/**
+ * The confidence that it came with.
+ */
+confidence: number | null,
 /**
  * The agent's own reason, if an agent proposed it.
  */

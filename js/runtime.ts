@@ -5,6 +5,7 @@ import * as glue from "#glue";
 import { readModule } from "#platform";
 import { DimgateError, errorOf, messageOf } from "./errors.js";
 import type { Batch, Failure, Load, PolicyInfo, Reply, Setup, SetupAnswer } from "./protocol.js";
+import { sha256 } from "./sha256.js";
 
 interface Exports {
   memory: WebAssembly.Memory;
@@ -157,6 +158,5 @@ async function start(): Promise<Runtime> {
 
 /** The SHA-256 of `dimgate.wasm`, in hexadecimal. Every host has the same. */
 export async function moduleSha256(): Promise<string> {
-  const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", await readModule()));
-  return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
+  return sha256(await readModule());
 }

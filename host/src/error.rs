@@ -35,7 +35,7 @@ impl Error {
     }
 
     /// When the gate itself fails, a proposal is rejected. A caller's mistake stays an error.
-    pub(crate) fn into_decision(self) -> Result<Decision, Self> {
+    pub fn into_decision(self) -> Result<Decision, Self> {
         let code = match self.code() {
             FailureCode::StoreBusy => Code::StoreBusy,
             FailureCode::StoreUnavailable => Code::StoreUnavailable,

@@ -116,7 +116,7 @@ impl Gate {
         self.driver.ask(GetTerms { digest: digest.into() })
     }
 
-    /// Fixes where every chain stands. Keep the digest outside the store.
+    /// Fixes where every chain stands, or fails if one has a fault. Keep the digest outside the store.
     pub fn seal(&self) -> Result<Sealed, Error> {
         self.conclusion(Seal {})
     }

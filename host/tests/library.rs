@@ -195,3 +195,13 @@ fn every_shipped_scenario_passes() {
         );
     }
 }
+
+#[test]
+fn a_policy_and_a_gate_list_the_tools_of_a_role() {
+    let policy =
+        Policy::parse("{ agent: { agent_id: a }, tools: { pay: { roles: [clerk] }, wipe: { roles: [] } } }").unwrap();
+    let flow = Gate::builder().policy(&policy).store(MemoryStore::default()).open().unwrap().flow("a");
+    assert_eq!(flow.tools().unwrap(), [""; 0]);
+    let clerk = flow.role("clerk");
+    assert_eq!([clerk.tools().unwrap(), policy.tools_for(&clerk.reference().caller).unwrap()], [["pay"], ["pay"]]);
+}

@@ -68,7 +68,7 @@ async function apply(zod: Zod, args: unknown): Promise<unknown> {
   throw new Error(issues.map(({ path, message }) => `${["args", ...path].join(".")}: ${message}`).join("; "));
 }
 
-export function flawInShape(args: unknown): Flaw | undefined {
+function flawInShape(args: unknown): Flaw | undefined {
   if (!isRecord(args)) return invalid("they must be an object");
   // LangChain would take them for a call, and run the tool with their `args`.
   return args.type === "tool_call" ? invalid("`type` cannot be `tool_call`") : undefined;

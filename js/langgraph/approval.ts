@@ -7,6 +7,7 @@ import type { Args } from "../intercept/tool.js";
 import { isRecord } from "../json.js";
 import { type Answer, resolutionOf } from "../operator.js";
 import type { Approval } from "../protocol.js";
+import { sha256 } from "../sha256.js";
 import { fitEdit } from "./edit.js";
 
 /** The value of the interrupt that a gate raises. */
@@ -100,7 +101,9 @@ export async function deliver(
     if (delivery.isRepeat && !isNamed) return REPEAT;
     const resolution = resolutionOf(await answerOf(decision, approval, call));
     const once =
-      isNamed || !delivery.bareIn ? undefined : await digest([delivery.bareIn, position, resolution]);
+      isNamed || !delivery.bareIn
+        ? undefined
+        : await sha256(JSON.stringify([delivery.bareIn, position, resolution]));
     await gate.internals.driver.ask("resolve", { id, resolution, once });
     return undefined;
   } catch (error) {
@@ -154,9 +157,4 @@ function textIn(name: string, value: unknown): string | undefined {
 
 function refuse(why: string): never {
   throw new DimgateError("BAD_REQUEST", why);
-}
-
-async function digest(value: unknown): Promise<string> {
-  const hash = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(JSON.stringify(value)));
-  return Array.from(new Uint8Array(hash), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }

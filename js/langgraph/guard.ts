@@ -54,7 +54,7 @@ export class Guard {
       );
     this.#options = options;
     this.tools = new Toolset(options.gate, options.agent);
-    if (options.gate.internals.policy?.info.readsInput ?? true) this.#hearing = new Hearing();
+    this.#hearing = Hearing.of(options.gate);
   }
 
   /** Gives one reply for each call, in order, or pauses the task once none of them is running. */

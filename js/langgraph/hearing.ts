@@ -3,6 +3,7 @@
 import type { BaseMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { Flow } from "../flow.js";
+import type { Gate } from "../gate.js";
 import { isFromUser, nameOf } from "../intercept/calls.js";
 import { itemsOf, type Reply } from "../intercept/replies.js";
 import { isRecord } from "../json.js";
@@ -18,6 +19,11 @@ interface Said {
 export class Hearing {
   /** Each thread's newest message that the kernel has. */
   readonly #newest = new Map<string, Said>();
+
+  /** None if nothing reads the user's words. The registry's policy may come to. */
+  static of(gate: Gate): Hearing | undefined {
+    return (gate.internals.policy?.info.readsInput ?? true) ? new Hearing() : undefined;
+  }
 
   async catchUp(flow: Flow, history: BaseMessage[], config: RunnableConfig): Promise<void> {
     if (isInsideTool(config)) return;

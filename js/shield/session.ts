@@ -5,6 +5,7 @@ import { failed, type Outcome } from "../flow.js";
 import type { Tool } from "../intercept/tool.js";
 import { argumentsText, isRecord } from "../json.js";
 import type { ScreenAction, Stage } from "../protocol.js";
+import { sha256 } from "../sha256.js";
 import { type Actor, type Decided, ShieldError, type ToolCall, type Transport } from "./transport.js";
 
 export type SessionOptions = Omit<Actor, "role">;
@@ -155,7 +156,7 @@ export class Session {
 
   async #decide(tool: string, args: object): Promise<[ToolCall, Decided]> {
     const [{ transport, waiting }, text] = [this.#shared, argumentsText(args)];
-    const key = await digestOf(JSON.stringify([this.#actor, tool, typeof text === "string" && sorted(args)]));
+    const key = await sha256(JSON.stringify([this.#actor, tool, typeof text === "string" && sorted(args)]));
     const ids = waiting.get(key) ?? { dfid: this.#dfid, callId: crypto.randomUUID() };
     const call = { ...this.#actor, ...ids, tool, args };
     const refusal = (feedback: string) => ({ verdict: "REJECT", feedback }) as Decided;
@@ -193,8 +194,4 @@ function sorted(value: unknown): unknown {
 
 function isSame(sent: object, checked: unknown = sent): boolean {
   return JSON.stringify(sorted(sent)) === JSON.stringify(sorted(checked));
-}
-
-async function digestOf(text: string): Promise<string> {
-  return new Uint32Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text))).join();
 }

@@ -82,6 +82,7 @@ export function embedded(gate: Gate, agent: string): Transport {
     },
     async decide(call) {
       const submitted = await flowOf(call).submit(call);
+      if (submitted.code.startsWith("STORE_")) throw new ShieldError(503, submitted.reason);
       return { ...submitted, args: submitted.intent?.args };
     },
     settle: (call, attempt, outcome) =>

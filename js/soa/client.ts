@@ -1,5 +1,6 @@
 // Authenticated POSTs to a Runner.
 
+import { within } from "../abort.js";
 import { isRecord } from "../json.js";
 import { badOption, milliseconds, text } from "./options.js";
 
@@ -33,21 +34,10 @@ export class RunnerClient {
     this.#timeoutMs = milliseconds("timeoutMs", options.timeoutMs ?? 5000);
   }
 
-  async post(body: object, idempotencyKey: string): Promise<RunnerAnswer> {
-    const aborter = new AbortController();
-    let timer: NodeJS.Timeout | undefined;
-    // A race, since a provider of bearers or another `fetch` may ignore the signal.
-    const late = new Promise<never>((_resolve, reject) => {
-      timer = setTimeout(() => {
-        reject(new Error(`no answer within ${this.#timeoutMs} ms`));
-        aborter.abort();
-      }, this.#timeoutMs);
-    });
-    try {
-      return await Promise.race([late, this.#send(body, idempotencyKey, aborter.signal)]);
-    } finally {
-      clearTimeout(timer);
-    }
+  post(body: object, idempotencyKey: string): Promise<RunnerAnswer> {
+    return within(this.#timeoutMs, (late, { signal }) =>
+      Promise.race([late, this.#send(body, idempotencyKey, signal)]),
+    );
   }
 
   async #send(body: object, idempotencyKey: string, signal: AbortSignal): Promise<RunnerAnswer> {

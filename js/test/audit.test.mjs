@@ -241,3 +241,25 @@ test("the key of secret digests lies outside the store", async (t) => {
   assert.equal((await login(await first.reopen())).replayed, true);
   assert.equal((await login(await first.reopen(undefined, { secretKey: "another" }))).code, "KEY_CONFLICT");
 });
+
+test("a misspelt option of an operator's command is an error, and a context needs its policy", async (t) => {
+  const { gate } = await bench(t, policyOf({ pay: {} }));
+  for (const command of [
+    async () => gate.audit.export({ tenantId: "a" }),
+    () => gate.audit.verify({ digest: "x" }),
+    () => gate.approvals.list({ tenantId: "a" }),
+    () => gate.facts.put({ orders: { o: 1 } }, { tenantId: "a" }),
+    () => gate.agents.resume("a", { tenantId: "a" }),
+  ])
+    await assert.rejects(command, /unknown option/);
+  await assert.rejects(gate.audit.replay({ context: {} }), /needs a `policy`/);
+});
+
+test("a journal with a fault is not sealed", async (t) => {
+  const { gate, store, run } = await bench(t, policyOf({ pay: {} }));
+  await run("pay", { amount: 1 });
+  const [{ key, value }] = store.scan("journal", "", "\x7f", 1);
+  const erase = [[key, value.replace('"amount":1', '"amount":2')]];
+  store.commit({ token: "x", expect: [], put: [], delete: [], append: [], erase });
+  await assert.rejects(gate.audit.seal(), /not sealed.*edited/);
+});

@@ -45,7 +45,7 @@ export function targets(rows) {
   return table(["what", "measured", "target", "met"], cells);
 }
 
-function table(head, rows) {
+export function table(head, rows) {
   return [head, head.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |\n`).join("");
 }
 

@@ -4,10 +4,12 @@
 import { amount, call, lib, policyOf, ScriptedModel } from "./kit.mjs";
 
 const { AIMessage, HumanMessage, langchain } = lib;
-const ROUNDS = 31;
+/** V8 optimises the module only after some thousand calls. */
+const [WARM_UP, ROUNDS] = [60, 61];
 const rules = { pay: { rules: [{ require: "args.amount <= 100" }] } };
+const limits = [{ name: "calls", max: 1e9, per: "flow" }];
 const options = {
-  gate: await lib.dimgate.createGate({ policy: policyOf(rules), store: "memory" }),
+  gate: await lib.dimgate.createGate({ policy: policyOf(rules, { limits }), store: "memory" }),
   agent: "bot",
 };
 const tools = [lib.tool(() => "ok", { name: "pay", description: "", schema: amount })];
@@ -18,16 +20,16 @@ const throughNode = (node) => () => {
   return node.invoke({ messages: [message] }, { configurable: { thread_id: "t" } });
 };
 
-function throughAgent(...middleware) {
+function throughAgent(checkpointer, ...middleware) {
   const model = new ScriptedModel((turn) => (turn < 5 ? [call("pay", { amount: 1 })] : undefined));
-  const agent = langchain.createAgent({ model, tools, middleware });
+  const agent = langchain.createAgent({ model, tools, middleware, checkpointer });
   return () =>
     agent.invoke({ messages: [new HumanMessage("go")] }, { configurable: { thread_id: `t${runs++}` } });
 }
 
 async function compare(title, repeats, callsInRun, contenders) {
   const rows = Object.entries(contenders).map(([name, run]) => ({ name, run, times: [] }));
-  for (let round = -10; round < ROUNDS; round++) {
+  for (let round = -WARM_UP; round < ROUNDS; round++) {
     for (const { run, times } of rows.toSorted(() => Math.random() - 0.5)) {
       const start = performance.now();
       for (let repeat = 0; repeat < repeats; repeat++) await run();
@@ -37,8 +39,10 @@ async function compare(title, repeats, callsInRun, contenders) {
   const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
   console.log(title);
   for (const { name, times } of rows) {
-    const ratio = median(times.map((time, round) => time / rows[0].times[round]));
-    console.log(`  ${name.padEnd(24)} ${median(times).toFixed(0).padStart(5)} µs  ${ratio.toFixed(2)}`);
+    const added = median(times.map((time, round) => time - rows[0].times[round]));
+    console.log(
+      `  ${name.padEnd(24)} ${median(times).toFixed(0).padStart(5)} µs, adding ${added.toFixed(0)}`,
+    );
   }
 }
 
@@ -46,8 +50,13 @@ await compare("one call through a node", 200, 1, {
   ToolNode: throughNode(new lib.ToolNode(tools)),
   gatedToolNode: throughNode(lib.gatedToolNode(tools, options)),
 });
-await compare("one turn of createAgent", 6, 5, {
-  "no middleware": throughAgent(),
-  gateMiddleware: throughAgent(lib.gateMiddleware(options)),
-  toolCallLimitMiddleware: throughAgent(langchain.toolCallLimitMiddleware({ runLimit: 100 })),
-});
+for (const [title, saver] of [
+  ["one turn of createAgent", () => undefined],
+  ["the same with a checkpointer, which a limit across runs needs", () => new lib.MemorySaver()],
+]) {
+  await compare(title, 6, 5, {
+    "no middleware": throughAgent(saver()),
+    gateMiddleware: throughAgent(saver(), lib.gateMiddleware(options)),
+    toolCallLimitMiddleware: throughAgent(saver(), langchain.toolCallLimitMiddleware({ runLimit: 100 })),
+  });
+}

@@ -21,6 +21,10 @@ for (const entry of entries) {
         { type: "row", card: CARD },
       ],
       command: (_, config) => new lib.Command({ update: { messages: [toolMessage(CARD, config)] } }),
+      plainCommand: (_, { toolCall }) =>
+        new lib.Command({
+          update: [["messages", { role: "tool", content: CARD, tool_call_id: toolCall.id }]],
+        }),
       key: () => "sk-live",
       fails: () => assert.fail(CARD),
       plain: () => "ok",
@@ -47,7 +51,7 @@ for (const entry of entries) {
     const entries = await journal();
     const kept = [(await (graph.graph ?? graph).getState(thread)).values, entries];
     assert.doesNotMatch(JSON.stringify(kept), /41111111|sk-live/);
-    assert.deepEqual([ran.length, entries.filter(({ status }) => status === "succeeded").length], [6, 5]);
+    assert.deepEqual([ran.length, entries.filter(({ status }) => status === "succeeded").length], [7, 6]);
   });
 }
 

@@ -350,3 +350,17 @@ test("an `observe` that rejects denies, and a misspelt option is refused", async
   assert.deepEqual([told(state), ran], [[denied("pay")], []]);
   assert.throws(() => soa.buildPermissionAwareToolNode({ tools, hook, preTooluse() {} }), /`preTooluse`/);
 });
+
+test("the user's words are a source under the gate's hook", async (t) => {
+  const rules = { pay: { sources: { amount: ["input"] } } };
+  const { node, ran } = await gated(t, { rules, promptTimeoutMs: 20 });
+  const { messages } = asking(call("pay", { amount: 75 }), call("pay", { amount: 76 }));
+  await node(
+    { messages: [new HumanMessage("Pay 75 now."), ...messages] },
+    { configurable: { thread_id: "t" } },
+  );
+  assert.deepEqual(
+    ran.map(({ args }) => args),
+    [{ amount: 75 }],
+  );
+});

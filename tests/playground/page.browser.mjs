@@ -12,6 +12,7 @@ import { parsePolicy, runScenarios } from "../../dist/index.js";
 import { fromRoot, shippedScenarios, tempFolder } from "../../js/test/support.mjs";
 import { program } from "../programs.mjs";
 import { fill } from "../report/kit.mjs";
+import { startServer } from "../serve/server.mjs";
 import {
   BIN,
   choose,
@@ -98,6 +99,20 @@ test("a mistake is underlined where it stands, and the last verdicts stay", asyn
   assert.equal(await page.locator(".cm-lintRange-error").textContent(), "efect");
   assert.equal((await listed(page)).length, 3);
   await picture(page, "mistake");
+});
+
+test("what is probably not meant is underlined too", async (t) => {
+  const page = await visit(t);
+  await write(page, "agent: { agent_id: a }\ntools:\n  wipe: { roles: [] }\n");
+  assert.equal(await page.locator(".cm-lintRange-warning").textContent(), "wipe");
+});
+
+test("`dimgate serve` serves it", async (t) => {
+  const { url } = await startServer(t);
+  const page = await visit(t, { at: `${url}/playground` });
+  assert.equal((await listed(page)).length, 3);
+  const outside = await fetch(`${url}/playground/..%2findex.js`);
+  assert.equal(outside.status, 404);
 });
 
 test("keys, values, tools and arguments are completed", async (t) => {

@@ -1,14 +1,13 @@
 //! The server's API keys. The store has only their digests.
 
-use std::fmt::Write;
-
 use anyhow::{Context, Result, anyhow, ensure};
 use dimgate::protocol::{Millis, Row, Table};
 use dimgate::store::{self, Change, Store};
 use dimgate::{Error, FailureCode};
-use ring::digest::{SHA256, digest};
 use ring::rand::{SystemRandom, generate};
 use serde::{Deserialize, Serialize};
+use sha2::digest::Output;
+use sha2::{Digest as _, Sha256};
 use uuid::Uuid;
 
 use crate::store::MEMORY;
@@ -78,24 +77,16 @@ impl Key {
 /// The SHA-256 of a secret. A key has 256 random bits, so a slow hash would add nothing, and the time that
 /// a comparison of digests takes tells nothing of the secret.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Digest([u8; 32]);
+pub(crate) struct Digest(Output<Sha256>);
 
 impl Digest {
     pub(crate) fn of(secret: &[u8]) -> Self {
-        let mut bytes = [0; 32];
-        bytes.copy_from_slice(digest(&SHA256, secret).as_ref());
-        Self(bytes)
+        Self(Sha256::digest(secret))
     }
 
     fn record(&self) -> String {
-        PREFIX.to_owned() + &hex(&self.0)
+        format!("{PREFIX}{:x}", self.0)
     }
-}
-
-fn hex(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(2 * bytes.len());
-    bytes.iter().for_each(|byte| _ = write!(text, "{byte:02x}"));
-    text
 }
 
 pub(crate) struct Keys(Box<dyn Store>);
@@ -112,9 +103,9 @@ impl Keys {
     /// Gives the key's text too, which cannot be had again.
     pub(crate) fn create(&self, grant: Grant) -> Result<(Key, String)> {
         let random = generate::<[u8; 32]>(&SystemRandom::new()).map_err(|_| anyhow!("the system gives no randomness"));
-        let text = format!("dg_{}", hex(&random?.expose()));
+        let text = format!("dg_{:x}", Output::<Sha256>::from(random?.expose()));
         let digest = Digest::of(text.as_bytes());
-        let id = format!("{:.ID_CHARS$}", hex(&digest.0));
+        let id = format!("{:.ID_CHARS$x}", digest.0);
         let key = Key { id, grant, created_at: self.0.now(), revoked_at: None };
         self.put(digest.record(), None, &key)?;
         Ok((key, text))

@@ -5,6 +5,7 @@ import { knownOptions, messageOf, NotRunError } from "../../errors.js";
 import type { Flow } from "../../flow.js";
 import type { Tool } from "../../intercept/tool.js";
 import { asReply, runClaim } from "../../langgraph/claim.js";
+import { Hearing } from "../../langgraph/hearing.js";
 import { replayOf } from "../../langgraph/outcome.js";
 import { jsonSchemaOf } from "../../langgraph/toolset.js";
 import type { Flaw, Permission, Ruling, Submit } from "../../protocol.js";
@@ -43,11 +44,13 @@ export class GateBackedPermissionHook extends ObservingHook {
   readonly #options: GateBackedPermissionHookOptions;
   readonly #permissions: Map<string, Permission>;
   readonly #prompts: Prompts;
+  readonly #hearing: Hearing | undefined;
 
   constructor(options: GateBackedPermissionHookOptions) {
     super();
     knownOptions(options, OPTIONS);
     this.#prompts = new Prompts(options);
+    this.#hearing = Hearing.of(options.gate);
     this.#permissions = resolveRegistry(options);
     text("agent", options.agent);
     text("sessionId", options.sessionId);
@@ -72,6 +75,7 @@ export class GateBackedPermissionHook extends ObservingHook {
     const threadId = String(inquiry?.config.configurable?.thread_id ?? "");
     const who = { ...caller, agent, dfid: threadId || sessionId };
     const flow = gate.flow(who);
+    if (inquiry) await this.#hearing?.catchUp(flow, inquiry.history, inquiry.config);
     const isAdmitted = permission?.decision === "AutoAllow" || permission?.decision === "Prompt";
     const refusal: Flaw | undefined = isAdmitted ? undefined : { code: "NOT_PERMITTED", message: reason };
     const command = commandFor(flow, tool, args, refusal, inquiry);

@@ -1,5 +1,6 @@
 // What a permission hook is, and what it and the node tell each other about a call.
 
+import type { BaseMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { Intercepted } from "../../intercept/index.js";
 import type { Reply } from "../../intercept/replies.js";
@@ -30,6 +31,8 @@ export interface Inquiry {
   prompt(deadline: number, approvalId: string): Promise<void>;
   /** @internal */
   readonly call: Intercepted;
+  /** @internal */
+  readonly history: BaseMessage[];
   /** @internal */
   readonly parsed: Parsed;
   /** @internal Set by a hook that holds a claim, which this runs or gives back. */

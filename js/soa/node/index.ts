@@ -44,8 +44,8 @@ export function buildPermissionAwareToolNode(
 
   return async (input, config = {}) => {
     if (!hasCalls(input)) return {};
-    const { state, calls } = workIn(input);
-    const batch = { options, risks, state, config };
+    const { state, history, calls } = workIn(input);
+    const batch = { options, risks, state, history, config };
     const intercepted = calls.map((placed) =>
       Object.assign(placed, {
         tool: tools.find(({ name }) => name === placed.call.name) as Tool | undefined,

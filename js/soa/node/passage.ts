@@ -1,6 +1,6 @@
 // One call's way through the stages: permission, pre-hook, tool, post-hook, audit.
 
-import type { ToolMessage } from "@langchain/core/messages";
+import type { BaseMessage, ToolMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import { messageOf, NotRunError } from "../../errors.js";
 import { isFromTool } from "../../intercept/calls.js";
@@ -22,6 +22,7 @@ export interface Batch {
   options: PermissionAwareToolNodeOptions;
   risks: Map<string, RiskClass>;
   state: unknown;
+  history: BaseMessage[];
   config: RunnableConfig;
   /** Set if the graph is aborted or a hook pauses it. Then no call runs. */
   halt?: { thrown: unknown };
@@ -58,6 +59,10 @@ export class Passage implements Inquiry {
       handler,
     };
     this.#report = new Report(subject, this.config);
+  }
+
+  get history(): BaseMessage[] {
+    return this.batch.history;
   }
 
   get #name(): string {

@@ -15,7 +15,7 @@ import { messageOf } from "../../errors.js";
 import { sha256 } from "../digest.js";
 import { badOption, oneOf, text } from "../options.js";
 
-export const DEMO_KID = "soa-langgraph-adapter-demo";
+const DEMO_KID = "soa-langgraph-adapter-demo";
 const [ED25519, COMMON_NAME] = ["1.3.101.112", "2.5.4.3"];
 const DAY_MS = 86_400_000;
 

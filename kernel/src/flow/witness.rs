@@ -16,7 +16,7 @@ use crate::bounds;
 use crate::digest;
 use crate::expr::{Cause, Collection, Fault, Source, World};
 use crate::policy::{Limit, Policy};
-use crate::protocol::{Code, Failure, FailureCode, GATE_FAILED, Millis, Status};
+use crate::protocol::{Code, Failure, FailureCode, GATE_FAILED, LOOKUP_FAILED, Millis, Status};
 use crate::records::journal::Head;
 use crate::records::{Halt, Space, Work, Worked};
 use crate::value::text::{Brief, Quoted};
@@ -190,7 +190,7 @@ impl<'w, 'a> Witness<'w, 'a> {
         record.map_err(|error| {
             // A secret that is cut short could no longer be found and scrubbed.
             let error = if self.secret_key.is_some() { error } else { Brief(error).to_string() };
-            self.refuse(Code::RuleError, format!("the lookup in {} failed: {error}", Quoted(collection.name)))
+            self.refuse(Code::RuleError, format!("{LOOKUP_FAILED} {} failed: {error}", Quoted(collection.name)))
         })
     }
 

@@ -56,7 +56,7 @@ messages! {
         pub faults: Vec<(String, String)>,
     }
 
-    /// Fixes where every chain stands. The last page has the result.
+    /// Verifies the journal, and fixes where every chain stands. The last page has the result.
     pub struct Seal {}
 
     /// The result of `Seal`.

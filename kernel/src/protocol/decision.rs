@@ -202,6 +202,8 @@ impl Decision {
     }
 }
 
+/// How the reason starts when a lookup of a fact has failed.
+pub const LOOKUP_FAILED: &str = "the lookup in";
 /// What the model is told when the gate itself fails.
 pub const GATE_FAILED: &str = "The call could not be checked just now. Try again later.";
 
@@ -211,12 +213,19 @@ impl std::fmt::Display for Code {
     }
 }
 
-impl std::fmt::Display for Verdict {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.pad(match self {
+impl Verdict {
+    /// The verdict as JSON and the journal spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
             Self::Accept => "ACCEPT",
             Self::Reject => "REJECT",
             Self::Escalate => "ESCALATE",
-        })
+        }
+    }
+}
+
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.pad(self.as_str())
     }
 }

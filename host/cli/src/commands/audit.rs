@@ -93,14 +93,15 @@ fn verdict(out: &mut Output, verified: &Verified) -> Result<Exit> {
     Ok(Exit::of_check(*fault_count == 0))
 }
 
-/// A seal over a damaged journal would vouch for the damage.
 fn seal(gate: &Gate, out: &mut Output) -> Result<Exit> {
-    let verified = gate.verify(None)?;
-    if verified.fault_count > 0 {
-        note("dimgate: the journal has faults, so it was not sealed");
-        return verdict(out, &verified);
-    }
-    let sealed = gate.seal()?;
+    let sealed = match gate.seal() {
+        Ok(sealed) => sealed,
+        Err(error) => {
+            let verified = Some(gate.verify(None)?).filter(|verified| verified.fault_count > 0).ok_or(error)?;
+            note("dimgate: the journal has faults, so it was not sealed");
+            return verdict(out, &verified);
+        }
+    };
     note(format_args!("dimgate: sealed {}; keep the digest outside the store", counted(sealed.flows, "flow")));
     out.either(&sealed, |out| out.line(&sealed.digest))?;
     Ok(Exit::Good)

@@ -64,7 +64,7 @@ impl Target for Rehearsal {
             }
         }
         // Live facts cannot be had here.
-        if ran.decision.code == Code::RuleError && ran.decision.reason.starts_with("the lookup") {
+        if ran.decision.code == Code::RuleError && ran.decision.reason.starts_with(dimgate::protocol::LOOKUP_FAILED) {
             bail!(ran.decision.reason);
         }
         Ok(ran.decision)

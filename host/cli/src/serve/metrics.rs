@@ -43,12 +43,7 @@ impl Metrics {
     }
 
     pub(super) fn verdict(&self, kind: &'static str, verdict: Verdict) {
-        let verdict = match verdict {
-            Verdict::Accept => "ACCEPT",
-            Verdict::Reject => "REJECT",
-            Verdict::Escalate => "ESCALATE",
-        };
-        *lock(&self.0).verdicts.entry((kind, verdict)).or_default() += 1;
+        *lock(&self.0).verdicts.entry((kind, verdict.as_str())).or_default() += 1;
     }
 
     pub(super) fn screening(&self, action: &str) {

@@ -39,7 +39,10 @@ impl Settings {
             if !names.contains(&name) {
                 return Err(malformed(format!("it has a parameter other than {}", names.join(", "))));
             }
-            let value = percent_decode_str(value).decode_utf8().map_err(|_| malformed("it has a stray `%`"))?;
+            let is_escape = |rest: &str| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
+            let decoded =
+                percent_decode_str(value).decode_utf8().ok().filter(|_| value.split('%').skip(1).all(is_escape));
+            let value = decoded.ok_or_else(|| malformed("it has a stray `%`"))?;
             settings.extend((!value.is_empty()).then(|| (name.into(), value.into())));
         }
         Ok(Self(settings))

@@ -60,12 +60,7 @@ impl Decider {
 
 impl From<dimgate::Error> for BadLine {
     fn from(error: dimgate::Error) -> Self {
-        let code = match error.code() {
-            FailureCode::StoreBusy => Code::StoreBusy,
-            FailureCode::StoreUnavailable => Code::StoreUnavailable,
-            FailureCode::KernelFault => Code::KernelFault,
-            _ => Code::InvalidArgs,
-        };
-        Self { code, cause: error.to_string() }
+        let cause = error.to_string();
+        Self { code: error.into_decision().map_or(Code::InvalidArgs, |decision| decision.code), cause }
     }
 }

@@ -1,5 +1,5 @@
 // Seeded work of unusual shapes. In each, the agent `a` calls the tool `t`, and every call is accepted.
-import { seeded } from "../../js/test/support.mjs";
+import { seeded } from "../../../js/test/support.mjs";
 
 const times = (length, make) => Array.from({ length }, (_, index) => make(index));
 const object = (properties) => ({ type: "object", required: Object.keys(properties), properties });
