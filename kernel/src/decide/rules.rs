@@ -89,7 +89,7 @@ impl<'a> Judge<'_, 'a> {
             return self.traced(Layer::Facts, "the resource exists", Err(Refusal::NoResource(resource.argument)));
         };
         let (mut found, mut unanswered) = (None, false);
-        for collection in &resource.collections {
+        for collection in resource.collections {
             let record = self.eval.record(collection, id);
             unanswered |= record.is_err();
             let Ok(Some(record)) = record else { continue };

@@ -1,5 +1,7 @@
 //! The rules whose strictness can be told: one path, compared with one bound.
 
+use std::collections::HashMap;
+
 use super::Pair;
 use crate::policy::{Rule, RuleKind};
 use crate::value::{Value, time};
@@ -32,6 +34,28 @@ impl<'a> Bounded<'a> {
     /// Whether this change of its bound lets less through.
     pub(super) fn is_tightened_by(&self, change: Pair) -> bool {
         if self.less_is_stricter { change.shrinks() } else { change.grows() }
+    }
+}
+
+/// Rules by what they test. Only rules on one subject can imply one another.
+pub(super) struct BySubject<'r>(HashMap<&'r str, Vec<&'r Rule<'r>>>);
+
+impl<'r> BySubject<'r> {
+    pub(super) fn of(rules: &'r [Rule<'r>]) -> Self {
+        let mut groups = HashMap::<_, Vec<_>>::new();
+        rules.iter().for_each(|rule| groups.entry(subject(rule)).or_default().push(rule));
+        Self(groups)
+    }
+
+    pub(super) fn like(&self, rule: &Rule<'r>) -> impl Iterator<Item = &'r Rule<'r>> {
+        self.0.get(subject(rule)).into_iter().flatten().copied()
+    }
+}
+
+fn subject<'a>(rule: &Rule<'a>) -> &'a str {
+    match rule.kind {
+        RuleKind::UnattendedIf => "",
+        _ => Bounded::of(rule).map_or(rule.formula.source.trim(), |bounded| bounded.test.0),
     }
 }
 

@@ -5,6 +5,10 @@ mod contracts;
 mod schemas;
 mod tools;
 
+use std::collections::HashSet;
+
+use foldhash::fast::FixedState;
+
 use crate::policy::{Policy, Screen};
 use crate::protocol::Difference;
 use crate::protocol::Direction::{self, Narrower, Neutral, Wider};
@@ -62,7 +66,9 @@ impl<'a> Pair<'a> {
         match self {
             Self(Value::Number(old), Value::Number(new)) => new <= old,
             Self(Value::List(old), Value::List(new)) => {
-                new.iter().all(|item| item.is_among(old, &mut Default::default()).unwrap_or(false))
+                let mut known = HashSet::<_, FixedState>::default();
+                old.iter().for_each(|item| _ = known.insert(json::write(*item)));
+                new.iter().all(|item| known.contains(&json::write(*item)))
             }
             _ => false,
         }

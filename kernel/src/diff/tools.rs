@@ -1,6 +1,6 @@
 //! What a tool asks of a call.
 
-use super::bounds::{durations, implies, is_same};
+use super::bounds::{BySubject, durations, implies, is_same};
 use super::{Diff, narrower_if, schemas};
 use crate::policy::{Effect, Rule, RuleKind, Tool};
 use crate::protocol::Direction::{Narrower, Neutral, Wider};
@@ -44,10 +44,11 @@ impl<'a> Diff<'_, 'a> {
 
     fn rules(&mut self, was: &Tool, now: &Tool) {
         let path = ["tools", now.name, "rules"];
-        for old in was.rules.iter().filter(|old| !now.rules.iter().any(|new| implies(new, old))) {
+        let (old_rules, new_rules) = (BySubject::of(&was.rules), BySubject::of(&now.rules));
+        for old in was.rules.iter().filter(|old| !new_rules.like(old).any(|new| implies(new, old))) {
             self.note(Wider, &path, format!("removed or loosened: {}", in_words(old)));
         }
-        for new in now.rules.iter().filter(|new| !was.rules.iter().any(|old| is_same(old, new))) {
+        for new in now.rules.iter().filter(|new| !old_rules.like(new).any(|old| is_same(old, new))) {
             let replaces = was.effect == Effect::Destructive && new.kind == RuleKind::UnattendedIf;
             let direction = if replaces && !was.rules.iter().any(|old| implies(new, old)) { Wider } else { Narrower };
             self.note(direction, &path, format!("added: {}", in_words(new)));

@@ -207,7 +207,8 @@ impl<'a> Scope<'_, 'a> {
 
     /// The collection that `syntax` names, if its records are found by key.
     fn keyed_collection(&mut self, syntax: &Syntax) -> Option<&'a Collection<'a>> {
-        let collection = self.collections.iter().find(|collection| self.is_free(syntax, collection.name))?;
+        let Form::Name(name) = syntax.form else { return None };
+        let collection = self.collection(name).filter(|_| self.is_free(syntax, name))?;
         match collection.source {
             Source::Fixed(value) => value.as_map().map(|_| {
                 self.uses.push(Use::of(Origin::Fixed(collection.name), syntax.span.start));
@@ -240,7 +241,7 @@ impl<'a> Scope<'_, 'a> {
             };
             return (path(root), Some(Use::of(Origin::Variable(variable), at)));
         }
-        match (name, self.collections.iter().find(|collection| collection.name == name).map(|found| found.source)) {
+        match (name, self.collection(name).map(|found| found.source)) {
             ("true" | "false", _) => (Op::Constant(Value::Bool(name == "true")), None),
             ("null", _) => (Op::Constant(Value::Null), None),
             ("flow", _) => self.fail(at, "`flow` is not a value".into(), FLOW_HELP.to_owned()),

@@ -109,6 +109,7 @@ pub(super) struct Local<'a> {
 pub(crate) struct Scope<'s, 'a> {
     pub(super) builder: &'s mut Builder<'a>,
     pub(super) patterns: &'s Patterns,
+    /// Sorted by name.
     pub(super) collections: &'a [Collection<'a>],
     /// `let` names, then the variables of the macros that are open. Their slots follow the variables'.
     pub(super) locals: Vec<Local<'a>>,
@@ -142,8 +143,8 @@ impl<'s, 'a> Scope<'s, 'a> {
         (std::mem::take(&mut self.errors), std::mem::take(&mut self.uses))
     }
 
-    pub(crate) fn is_collection(&self, name: &str) -> bool {
-        self.collections.iter().any(|collection| collection.name == name)
+    pub(crate) fn collection(&self, name: &str) -> Option<&'a Collection<'a>> {
+        self.collections.get(self.collections.binary_search_by_key(&name, |collection| collection.name).ok()?)
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &'a str> + Clone {

@@ -117,7 +117,8 @@ fn compare_tools(
 }
 
 fn review(policy: &Policy, source: &str) -> Reviewed {
-    let (layout, mut seen) = (Layout::of(source), HashSet::<_, FixedState>::default());
+    let arena = Bump::new();
+    let (layout, mut seen) = (Layout::of(&arena, source), HashSet::<_, FixedState>::default());
     let tests = policy.tools.iter().flat_map(|tool| &tool.rules).map(|rule| &rule.formula);
     let rules = tests.filter(|test| test.expr.constant().is_none()).map(|test| (test.place, test.source.trim()));
     let limits = policy.tools.iter().flat_map(|tool| &tool.limits).map(|limit| (limit.place, limit.name));

@@ -6,7 +6,7 @@ use super::{Agent, Effect, Purpose, Tool};
 use crate::expr::{Origin, Variable};
 use crate::value::Value;
 use crate::value::document::{Focus, Node};
-use crate::value::text::{Quoted, closest};
+use crate::value::text::{Quoted, closest, suggest};
 
 /// Any other key of a contract is a value for rules.
 pub(crate) const CONTRACT_KEYS: [&str; 8] = [
@@ -84,24 +84,33 @@ fn agent<'a>(id: &'a str, contract: Node<'_, 'a>) -> Agent<'a> {
 }
 
 /// Each of the contract's list and the tool's roles that is declared must pass, and one must be declared.
-pub(super) fn grant<'a>(agent: &mut Agent<'a>, contract: Node<'_, 'a>, tools: &[Tool<'a>]) {
-    if let Some(stated) = contract.get("tool_roles") {
-        stated.with_keys(&tools.iter().map(|tool| tool.name).collect::<Vec<_>>());
-        agent.tool_roles = tools.iter().map(|tool| stated.get(tool.name).map(Node::texts)).collect();
+pub(super) fn grant<'a>(agent: &mut Agent<'a>, contract: Node<'_, 'a>, tools: &[Tool<'a>], tool_names: &[&str]) {
+    for (name, roles) in contract.get("tool_roles").into_iter().flat_map(Node::members) {
+        match tool_names.binary_search(&name) {
+            Ok(position) => agent.tool_roles.push((position, roles.texts())),
+            Err(_) => {
+                let help = suggest(name, tool_names.iter().copied());
+                roles.complain(Focus::Key, format!("unknown key {}", Quoted(name)), help);
+            }
+        }
     }
-    let listed: Option<HashSet<_>> = agent.actions.as_ref().map(|actions| actions.iter().collect());
-    let grants = |tool: &Tool<'a>| {
-        listed.as_ref().map_or(agent.roles_for(tool).is_some(), |listed| listed.contains(&tool.name))
-            && (agent.reading_role.is_none() || tool.effect == Effect::Read)
+    let positions: Vec<_> = match &agent.actions {
+        Some(listed) => listed.iter().filter_map(|name| tool_names.binary_search(name).ok()).collect(),
+        None => tools.iter().filter(|tool| agent.roles_for(tool).is_some()).map(|tool| tool.position).collect(),
     };
     // Every agent may call its model, which comes after the tools.
-    agent.granted = tools.iter().map(grants).chain([true]).collect();
+    agent.granted = (0..=tools.len()).map(|position| position == tools.len()).collect();
+    for position in positions {
+        if let Some((granted, tool)) = agent.granted.get_mut(position).zip(tools.get(position)) {
+            *granted = agent.reading_role.is_none() || tool.effect == Effect::Read;
+        }
+    }
 }
 
 /// A contract value that no rule reads looks like a control without being one.
 pub(super) fn check_values(agent: &Agent, contract: Node, tools: &[Tool]) {
-    let mut unread: Vec<_> = contract.value.as_map().into_iter().flat_map(|map| map.keys()).collect();
-    unread.retain(|key| !CONTRACT_KEYS.contains(key));
+    let keys = contract.value.as_map().unwrap_or_default().keys().filter(|key| !CONTRACT_KEYS.contains(key));
+    let mut unread: HashSet<_> = keys.clone().collect();
     let of_contract = |reading: &&super::Reading| reading.read.origin == Origin::Variable(Variable::Contract);
     let mentions = tools.iter().flat_map(|tool| &tool.reads).filter(of_contract);
     let mentioned = mentions.filter_map(|reading| reading.read.first_field());
@@ -110,13 +119,12 @@ pub(super) fn check_values(agent: &Agent, contract: Node, tools: &[Tool]) {
     for read in reads {
         match read.first_field() {
             _ if unread.is_empty() => return,
-            Some(field) => unread.retain(|key| *key != field),
+            Some(field) => _ = unread.remove(field),
             None if read.whole || !read.path.is_empty() => return,
             None => {}
         }
     }
-    unread.truncate(if contract.document.is_full() { 0 } else { crate::bounds::PROBLEMS + 1 });
-    for (key, member) in unread.into_iter().filter_map(|key| Some((key, contract.get(key)?))) {
+    for (key, member) in keys.filter(|key| unread.contains(key)).filter_map(|key| Some((key, contract.get(key)?))) {
         let help = match closest(key, mentioned.clone().chain(CONTRACT_KEYS)) {
             Some(meant) if meant == key => {
                 "a reason, feedback, an unused `let` or a tool that this agent cannot call does not count".into()

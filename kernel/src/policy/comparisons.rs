@@ -25,7 +25,7 @@ enum Basis {
     Data,
 }
 
-/// `budget` bounds the walks over facts for the whole policy. Once it is spent, nothing is claimed of them.
+/// `budget` bounds the walks over facts and contracts for the whole policy. Once it is spent, nothing is claimed of them.
 pub(super) fn check<'a>(
     document: &Document<'a>,
     tool: &Tool<'a>,
@@ -118,7 +118,7 @@ fn known<'a>(
                 let basis = if values.is_some() { Basis::Enum } else { Basis::Kind };
                 return Known { kinds, values: values.unwrap_or_default(), basis };
             }
-            (Origin::Variable(Variable::Contract), _) => {
+            (Origin::Variable(Variable::Contract), _) if !budget.is_spent() => {
                 (agents.iter().map(|agent| agent.contract).collect(), &*read.path, Basis::Data)
             }
             (Origin::Fixed(name), _) if !budget.is_spent() => {

@@ -6,7 +6,7 @@ use bumpalo::Bump;
 
 use super::tools::Surroundings;
 use super::{Policy, Tool, agents, comparisons, context, limits, reads, screens, tools};
-use crate::expr::{Origin, Source};
+use crate::expr::{Collection, Origin, Source};
 use crate::protocol::{Failure, FailureCode, Load, Problem};
 use crate::value::document::{Document, Focus, Node, report};
 use crate::value::text::{Quoted, closest, is_within};
@@ -98,22 +98,26 @@ fn policy<'a>(builder: &mut Builder<'a>, root: Node<'_, 'a>, extra: Map<'a>, mor
     let (mut agents, contracts): (Vec<_>, Vec<_>) = agents::read(root).into_iter().unzip();
     let tool_nodes = tool_nodes(root, &contracts);
     let tool_names: Vec<_> = tool_nodes.keys().copied().collect();
-    let (on_model, on_tools): (Vec<_>, Vec<_>) =
-        limits::read(root.get("limits"), &tool_names).into_iter().partition(|limit| limit.is_on_model());
+    let limits = limits::read(root.get("limits"), &tool_names);
+    let (on_model, on_tools): (Vec<_>, Vec<_>) = limits.iter().partition(|limit| limit.is_on_model());
+    let is_keyed = |own: &&Collection| !matches!(own.source, Source::Fixed(value) if value.as_map().is_none());
     let around = Surroundings {
         collections,
+        keyed: arena.alloc_slice_copy(&collections.iter().filter(is_keyed).collect::<Vec<_>>()),
         tool_names: &tool_names,
         tools: root.value.get("tools").unwrap_or_default(),
-        limits: &on_tools,
     };
-    let numbered = tool_nodes.iter().enumerate();
-    let mut tools: Vec<_> =
-        numbered.map(|(position, (name, node))| tools::read(builder, &around, position, name, *node)).collect();
+    let mut tools = Vec::with_capacity(tool_names.len() + 1);
+    for ((name, node), limits) in tool_nodes.iter().zip(limits::by_tool(&on_tools, tool_names.len())) {
+        tools.push(tools::read(builder, &around, &limits, tools.len(), name, *node));
+    }
 
-    agents.iter_mut().zip(&contracts).for_each(|(agent, contract)| agents::grant(agent, *contract, &tools));
+    for (agent, contract) in agents.iter_mut().zip(&contracts) {
+        agents::grant(agent, *contract, &tools, &tool_names);
+    }
 
     let model = Node { value: json::parse(builder, MODEL).unwrap_or_default(), ..root };
-    tools.push(tools::read(builder, &Surroundings { limits: &on_model, ..around }, tools.len(), "the model", model));
+    tools.push(tools::read(builder, &around, &on_model, tools.len(), "the model", model));
     for (agent, contract) in agents.iter().zip(contracts) {
         agents::check_values(agent, contract, &tools);
     }

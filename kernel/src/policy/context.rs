@@ -1,5 +1,7 @@
 //! Reads the Context Store.
 
+use std::collections::HashMap;
+
 use super::{Agent, Tool};
 use crate::expr::{Collection, Origin, Source, Variable, is_name};
 use crate::value::document::{Document, Focus, Node};
@@ -111,16 +113,16 @@ pub(super) fn check_unread<'a>(document: &Document<'a>, all: &[Collection], agen
     let is_searched = |name: &str| {
         let bounded = |tool: &&Tool| agents.iter().any(|agent| agent.environments.is_some() && agent.may_propose(tool));
         let resources = tools.iter().filter(bounded).filter_map(|tool| tool.resource.as_ref());
-        resources.flat_map(|resource| &resource.collections).any(|collection| collection.name == name)
+        resources.flat_map(|resource| resource.collections).any(|collection| collection.name == name)
     };
+    // Short names, and numbered ones such as `tier1` and `tier2`, are alike on purpose.
+    let digits = |name: &str| &*document.arena.alloc_str(&name.replace(|letter: char| !letter.is_ascii_digit(), ""));
+    let mut by_digits = HashMap::<_, Vec<_>>::new();
+    readings.iter().flatten().for_each(|read| by_digits.entry(digits(read.0)).or_default().push(read));
     for (&Collection { name, .. }, _) in all.iter().zip(&readings).filter(|(_, reading)| reading.is_none()) {
-        // Short names, and numbered ones such as `tier1` and `tier2`, are alike on purpose.
-        let is_slip = |meant: &str| {
-            name.len().min(meant.len()) > 3
-                && is_within(1, name.as_bytes(), meant.as_bytes())
-                && name.bytes().filter(u8::is_ascii_digit).eq(meant.bytes().filter(u8::is_ascii_digit))
-        };
-        if let Some((meant, reading)) = readings.iter().flatten().find(|(meant, _)| is_slip(meant))
+        let is_slip = |meant: &str| name.len().min(meant.len()) > 3 && is_within(1, name.as_bytes(), meant.as_bytes());
+        if let Some((meant, reading)) =
+            by_digits.get(digits(name)).into_iter().flatten().find(|(meant, _)| is_slip(meant))
             && !is_searched(name)
         {
             let help = format!("did you mean `{meant}`, which is read here?");

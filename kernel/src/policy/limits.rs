@@ -2,20 +2,20 @@
 
 use std::collections::HashSet;
 
-use super::tools::Reader;
+use super::tools::{Reader, position_of};
 use super::{Limit, Per};
 use crate::digest;
 use crate::protocol::Millis;
 use crate::value::document::{Focus, Node};
-use crate::value::text::{Quoted, suggest};
+use crate::value::text::Quoted;
 use crate::value::{Value, json};
 
 /// A limit before its expressions are compiled for each of its tools.
 pub(super) struct Declared<'d, 'a> {
     node: Node<'d, 'a>,
     name: &'a str,
-    /// `None` is every tool.
-    tools: Option<HashSet<&'a str>>,
+    /// The positions of its tools. `None` is every tool.
+    tools: Option<Vec<usize>>,
     sum: Option<Node<'d, 'a>>,
     max: Node<'d, 'a>,
     window: Option<Millis>,
@@ -23,14 +23,6 @@ pub(super) struct Declared<'d, 'a> {
 }
 
 pub(super) fn read<'d, 'a>(list: Option<Node<'d, 'a>>, tool_names: &[&'a str]) -> Vec<Declared<'d, 'a>> {
-    let known_tool = |item: Node<'d, 'a>| match item.text()? {
-        name if tool_names.contains(&name) => Some(name),
-        name => item.fail_at(
-            Focus::Value,
-            format!("unknown tool {}", Quoted(name)),
-            suggest(name, tool_names.iter().copied()),
-        ),
-    };
     let mut names = HashSet::new();
     let read = |node: Node<'d, 'a>| {
         let node = node.with_keys(&["name", "tools", "model", "sum", "max", "per", "window", "feedback"]);
@@ -38,7 +30,7 @@ pub(super) fn read<'d, 'a>(list: Option<Node<'d, 'a>>, tool_names: &[&'a str]) -
             Value::List([]) => {
                 list.fail("the limit covers no tool", "leave `tools` out to cover all").unwrap_or_default()
             }
-            _ => list.items().filter_map(known_tool).collect(),
+            _ => list.items().filter_map(|item| position_of(item, tool_names)).collect(),
         });
         let (name_node, max, window) =
             (node.need("name"), node.need("max"), node.get("window").and_then(Node::duration));
@@ -68,13 +60,25 @@ pub(super) fn read<'d, 'a>(list: Option<Node<'d, 'a>>, tool_names: &[&'a str]) -
     list.into_iter().flat_map(Node::items).filter_map(read).collect()
 }
 
+/// The limits on each of so many tools.
+pub(super) fn by_tool<'s, 'd, 'a>(limits: &[&'s Declared<'d, 'a>], tools: usize) -> Vec<Vec<&'s Declared<'d, 'a>>> {
+    let (mut found, every_tool) = (vec![Vec::<&Declared>::new(); tools], (0..tools).collect());
+    for &limit in limits {
+        for &position in limit.tools.as_ref().unwrap_or(&every_tool) {
+            // A tool that is listed twice counts once.
+            if let Some(own) =
+                found.get_mut(position).filter(|own| own.last().is_none_or(|last| last.name != limit.name))
+            {
+                own.push(limit);
+            }
+        }
+    }
+    found
+}
+
 impl<'a> Declared<'_, 'a> {
     pub(super) fn is_on_model(&self) -> bool {
         self.node.get("model").is_some()
-    }
-
-    pub(super) fn covers(&self, tool: &str) -> bool {
-        self.tools.as_ref().is_none_or(|tools| tools.contains(tool))
     }
 
     pub(super) fn compile(&self, reader: &mut Reader<'_, 'a>) -> Limit<'a> {

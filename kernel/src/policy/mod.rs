@@ -6,6 +6,7 @@ mod compile;
 mod context;
 mod limits;
 mod notices;
+mod order;
 mod reads;
 mod screens;
 mod sources;
@@ -63,8 +64,8 @@ pub(crate) struct Agent<'a> {
     pub(crate) actions: Option<Vec<&'a str>>,
     /// For each tool, whether the agent may propose it to some caller.
     granted: Vec<bool>,
-    /// For each tool, the roles that the contract puts in place of the tool's own. Empty if it has no `tool_roles`.
-    tool_roles: Vec<Option<Vec<&'a str>>>,
+    /// The roles that the contract puts in place of a tool's own, in the order of the tools' positions.
+    tool_roles: Vec<(usize, Vec<&'a str>)>,
     pub(crate) environments: Option<&'a [Value<'a>]>,
     pub(crate) version: Option<semver::Version>,
     pub(crate) min_confidence: Option<f64>,
@@ -159,7 +160,7 @@ pub(crate) struct Resource<'a> {
     pub(crate) argument: &'a str,
     /// `environment`, at the address that the records' keys have.
     pub(crate) environment_key: &'a str,
-    pub(crate) collections: Vec<&'a Collection<'a>>,
+    pub(crate) collections: &'a [&'a Collection<'a>],
 }
 
 #[derive(Debug)]
@@ -374,7 +375,8 @@ impl<'a> Agent<'a> {
     /// The roles of which a caller needs one. `None` is "not declared".
     #[inline(always)]
     pub(crate) fn roles_for<'r>(&'r self, tool: &'r Tool<'a>) -> Option<&'r [&'a str]> {
-        self.tool_roles.get(tool.position).and_then(Option::as_deref).or(tool.roles.as_deref())
+        let own = self.tool_roles.binary_search_by_key(&tool.position, |(position, _)| *position).ok();
+        own.and_then(|at| self.tool_roles.get(at)).map(|(_, roles)| roles.as_slice()).or(tool.roles.as_deref())
     }
 
     #[inline(always)]

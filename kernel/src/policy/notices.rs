@@ -1,5 +1,7 @@
 //! Finds what is no mistake, and is probably not meant.
 
+use std::collections::HashSet;
+
 use super::{Agent, Limit, Policy, Reading, Tool};
 use crate::bounds::{self, Budget};
 use crate::expr::{Origin, Part, Variable};
@@ -19,11 +21,12 @@ pub(crate) fn notices<'a>(policy: &Policy<'a>) -> Vec<Mistake<'a>> {
         let message = format!("nobody can call {}", Quoted(tool.name));
         found.push(Mistake { place: tool.place, focus: Focus::Key, message, help: Some(help.into()) });
     }
-    let mut seen = Vec::new();
-    for limit in policy.tools.iter().flat_map(|tool| &tool.limits) {
-        if !seen.contains(&limit.name) {
-            seen.push(limit.name);
-            found.extend(idle(limit, &open).map(|why| Mistake {
+    let (mut seen, mut pairs) = (HashSet::new(), Budget::default());
+    for (tools, is_open) in [(&open, true), (&closed, false)] {
+        let limits = tools.iter().flat_map(|tool| tool.limits.iter().map(move |limit| (tool, limit)));
+        for (tool, limit) in limits.filter(|(_, limit)| seen.insert(limit.name)) {
+            let why = if is_open { outdone(limit, tool, &mut pairs) } else { Some("nobody can call its tools".into()) };
+            found.extend(why.map(|why| Mistake {
                 place: limit.place,
                 focus: Focus::Value,
                 message: format!("the limit {} cannot apply: {why}", Quoted(limit.name)),
@@ -45,11 +48,9 @@ impl Agent<'_> {
     }
 }
 
-/// Why no call can be refused by a limit, if none can.
-fn idle(limit: &Limit, callable: &[&Tool]) -> Option<String> {
-    let Some(tool) = callable.iter().find(|tool| tool.limits.iter().any(|own| own.name == limit.name)) else {
-        return Some("nobody can call its tools".into());
-    };
+/// Names another limit of the tool that always refuses first.
+fn outdone(limit: &Limit, tool: &Tool, budget: &mut Budget) -> Option<String> {
+    budget.spend(tool.limits.len()).ok()?;
     let max = |limit: &Limit| limit.max.expr.constant()?.as_number();
     let own = max(limit)?;
     let stricter =

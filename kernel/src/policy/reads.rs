@@ -47,19 +47,19 @@ impl<'a> Tool<'a> {
     /// The arguments whose text cannot change a decision, and how long each may be. Even as JSON escapes
     /// they are together too short to bring a small request to the limit on size.
     pub(crate) fn unread_arguments(&self) -> Vec<(&'a str, usize)> {
-        let of_args = || {
-            self.reads
-                .iter()
-                .map(|reading| &reading.read)
-                .filter(|read| read.origin == Origin::Variable(Variable::Args))
-        };
-        let is_read = |name: &str| {
-            self.resource.as_ref().is_some_and(|resource| resource.argument == name)
-                || of_args()
-                    .any(|read| read.first_field().map_or(read.whole || !read.path.is_empty(), |field| field == name))
-        };
+        let mut read = HashSet::new();
+        read.extend(self.resource.as_ref().map(|resource| resource.argument));
+        for Reading { read: own, .. } in
+            self.reads.iter().filter(|own| own.read.origin == Origin::Variable(Variable::Args))
+        {
+            match own.first_field() {
+                Some(field) => _ = read.insert(field),
+                None if own.whole || !own.path.is_empty() => return Vec::new(),
+                None => {}
+            }
+        }
         let unread: Vec<_> =
-            self.schema.iter().flat_map(Schema::free_texts).filter(|(name, _)| !is_read(name)).collect();
+            self.schema.iter().flat_map(Schema::free_texts).filter(|(name, _)| !read.contains(name)).collect();
         unread.iter().map(|&(name, longest)| (name, longest.min(bounds::PROPOSAL_BYTES / 7 / unread.len()))).collect()
     }
 }

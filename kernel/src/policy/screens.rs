@@ -1,5 +1,7 @@
 //! Reads screens.
 
+use std::collections::HashSet;
+
 use super::{Screen, ScreenTest};
 use crate::bounds::Budget;
 use crate::digest;
@@ -22,9 +24,9 @@ const ACTIONS: [(&str, ScreenAction); 4] = [
 
 /// In the order of their priorities, lowest first.
 pub(super) fn read<'a>(list: Option<Node<'_, 'a>>) -> Vec<Screen<'a>> {
-    let mut screens = Vec::<Screen>::new();
+    let (mut screens, mut ids) = (Vec::<Screen>::new(), HashSet::new());
     for (node, screen) in list.into_iter().flat_map(Node::items).filter_map(|node| Some((node, screen(node)?))) {
-        if screens.iter().any(|other| other.id == screen.id) {
+        if !ids.insert(&*node.document.arena.alloc_str(&screen.id)) {
             node.fail::<()>(format!("two screens are named {}", Quoted(screen.name)), "rename one");
         }
         screens.insert(screens.partition_point(|other| other.priority <= screen.priority), screen);

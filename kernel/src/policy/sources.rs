@@ -14,10 +14,7 @@ pub(crate) fn field_name(tool: &str, field: &str, expression: &str) -> String {
 }
 
 /// Each argument under `sources`, with the node that names it.
-pub(super) fn read<'d, 'a>(
-    sources: Node<'d, 'a>,
-    around: &Surroundings<'_, '_, 'a>,
-) -> Vec<(Sourced<'a>, Node<'d, 'a>)> {
+pub(super) fn read<'d, 'a>(sources: Node<'d, 'a>, around: &Surroundings<'_, 'a>) -> Vec<(Sourced<'a>, Node<'d, 'a>)> {
     let sourced = |(argument, node): (&'a str, Node<'d, 'a>)| {
         let links = node.value.as_map().and_then(|_| node.with_keys(&["links"]).need("links"));
         let list = links.or(Some(node).filter(|_| node.value.as_map().is_none()))?;
@@ -41,7 +38,7 @@ pub(super) fn as_read<'a>(argument: &'a str, schema: Option<&Schema<'a>>) -> Use
     })
 }
 
-fn voucher<'a>(item: Node<'_, 'a>, around: &Surroundings<'_, '_, 'a>) -> Option<Voucher<'a>> {
+fn voucher<'a>(item: Node<'_, 'a>, around: &Surroundings<'_, 'a>) -> Option<Voucher<'a>> {
     let name = item.text()?;
     let collection = around.collections.iter().find(|collection| collection.name == name);
     let (tool, field) = name.rsplit_once('.').unwrap_or_default();

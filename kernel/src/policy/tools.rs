@@ -2,11 +2,12 @@
 
 use super::context::check_name;
 use super::limits::Declared;
+use super::order::in_order;
 use super::{
     ApprovalTerms, Binding, Breaker, Compensation, Effect, Formula, Purpose, Reading, Resource, Rule, RuleKind,
     Sourced, Stated, Tool, Vouched, Voucher, sources,
 };
-use crate::expr::{Collection, Origin, Part, Scope, Source, Template, Use, Variable, free_names};
+use crate::expr::{Collection, Origin, Part, Scope, Template, Use, Variable, free_names};
 use crate::schema::{Schema, Strictness};
 use crate::value::document::{Focus, Node};
 use crate::value::text::{Plain, Quoted, suggest};
@@ -21,18 +22,21 @@ const RULE_KINDS: [(&str, RuleKind); 3] =
     [("require", RuleKind::Require), ("reject_if", RuleKind::RejectIf), ("escalate_if", RuleKind::EscalateIf)];
 
 /// What a tool may refer to.
-pub(super) struct Surroundings<'s, 'd, 'a> {
+pub(super) struct Surroundings<'s, 'a> {
     pub(super) collections: &'a [Collection<'a>],
+    /// The collections whose records are found by key.
+    pub(super) keyed: &'a [&'a Collection<'a>],
+    /// Sorted.
     pub(super) tool_names: &'s [&'a str],
     /// As the policy states them.
     pub(super) tools: Value<'a>,
-    pub(super) limits: &'s [Declared<'d, 'a>],
 }
 
 /// `node` is null for a tool that only a contract names.
 pub(super) fn read<'a>(
     builder: &mut Builder<'a>,
-    around: &Surroundings<'_, '_, 'a>,
+    around: &Surroundings<'_, 'a>,
+    limits: &[&Declared<'_, 'a>],
     position: usize,
     name: &'a str,
     node: Node<'_, 'a>,
@@ -49,7 +53,7 @@ pub(super) fn read<'a>(
     });
     let secret =
         node.get("secret").into_iter().flat_map(Node::items).filter_map(|item| secret(item, schema.as_ref())).collect();
-    let resource = resource(builder, node.get("resource"), around.collections);
+    let resource = resource(builder, node.get("resource"), around.keyed);
 
     let scope = Scope::new(builder, &node.document.patterns, around.collections);
     let mut reader = Reader { scope, reads: Vec::new(), tests: Vec::new(), secret, secret_slots: Vec::new() };
@@ -58,8 +62,7 @@ pub(super) fn read<'a>(
         node.get("rules").into_iter().flat_map(Node::items).filter_map(|rule| reader.rule(rule)).collect();
     rules.extend(reader.unattended(node, effect));
     let own_tests = std::mem::take(&mut reader.tests);
-    let limits =
-        around.limits.iter().filter(|limit| limit.covers(name)).map(|limit| limit.compile(&mut reader)).collect();
+    let limits = limits.iter().map(|limit| limit.compile(&mut reader)).collect();
     // A limit may cover other tools, whose arguments differ.
     reader.tests.retain(|stated| !stated.test.reads(Origin::Variable(Variable::Args)));
     reader.tests.extend(own_tests);
@@ -67,7 +70,7 @@ pub(super) fn read<'a>(
     let compensation = node.get("compensate").and_then(|undo| reader.compensation(undo, around.tool_names));
     let sources = node.get("sources").map(|stated| reader.sources(stated, schema.as_ref(), around)).unwrap_or_default();
     let vouches = node.get("vouches").map(|fields| reader.vouches(fields)).unwrap_or_default();
-    reader.settle_purposes(&bindings);
+    reader.settle_purposes();
 
     let pointless = |key, why: &str| {
         node.get(key).map(|found| found.complain(Focus::Key, format!("`{key}` does nothing here"), why.to_owned()))
@@ -124,6 +127,14 @@ pub(super) fn read<'a>(
     Tool { needs_flow_id, reads_caller_or_time, ..tool }
 }
 
+/// The position among the sorted `tool_names` of the tool that `node` names.
+pub(super) fn position_of(node: Node, tool_names: &[&str]) -> Option<usize> {
+    let name = node.text()?;
+    tool_names.binary_search(&name).ok().or_else(|| {
+        node.fail_at(Focus::Value, format!("unknown tool {}", Quoted(name)), suggest(name, tool_names.iter().copied()))
+    })
+}
+
 fn secret<'a>(item: Node<'_, 'a>, schema: Option<&Schema<'a>>) -> Option<&'a str> {
     let name = item.text()?;
     match schema.and_then(|schema| schema.lacking(&[Part::Field(name, 0)])) {
@@ -140,10 +151,8 @@ fn secret<'a>(item: Node<'_, 'a>, schema: Option<&Schema<'a>>) -> Option<&'a str
 fn resource<'a>(
     builder: &mut Builder<'a>,
     node: Option<Node<'_, 'a>>,
-    all: &'a [Collection<'a>],
+    keyed: &'a [&'a Collection<'a>],
 ) -> Option<Resource<'a>> {
-    let keyed =
-        all.iter().filter(|collection| !matches!(collection.source, Source::Fixed(value) if value.as_map().is_none()));
     let (argument, collection) = match node {
         Some(node) if node.value.as_map().is_some() => (node.with_keys(&["arg", "in"]).get("arg"), node.get("in")),
         argument => (argument, None),
@@ -151,20 +160,20 @@ fn resource<'a>(
     let argument = argument.map_or(Some(builder.text("resource_id")), Node::text).filter(|name| *name != "none")?;
     let environment_key = builder.text("environment");
     let Some((node, name)) = collection.and_then(|node| Some((node, node.text()?))) else {
-        return Some(Resource { argument, environment_key, collections: keyed.collect() });
+        return Some(Resource { argument, environment_key, collections: keyed });
     };
     let unknown = || {
-        let help = suggest(name, keyed.clone().map(|collection| collection.name));
+        let help = suggest(name, keyed.iter().map(|collection| collection.name));
         node.fail_at(
             Focus::Value,
             format!("the Context Store has no collection of records named {}", Quoted(name)),
             help,
         )
     };
-    keyed.clone().find(|collection| collection.name == name).or_else(unknown).map(|found| Resource {
+    keyed.iter().find(|collection| collection.name == name).or_else(unknown).map(|found| Resource {
         argument,
         environment_key,
-        collections: vec![found],
+        collections: std::slice::from_ref(found),
     })
 }
 
@@ -232,16 +241,25 @@ impl<'a> Reader<'_, 'a> {
     }
 
     /// A `let` decides if something that decides reads it, or if it looks up what may be missing.
-    fn settle_purposes(&mut self, bindings: &[Binding]) {
-        for &Binding { slot, .. } in bindings.iter().rev() {
-            let decides = self.reads.iter().any(|Reading { read, purpose, .. }| match *purpose {
-                Purpose::Binding(own) if own == slot => {
-                    matches!(read.origin, Origin::Fetched(_) | Origin::Fixed(_)) || read.path.contains(&Part::Each)
-                }
-                purpose => purpose == Purpose::Decision && read.origin == Origin::Binding(slot),
-            });
-            for reading in self.reads.iter_mut().filter(|reading| reading.purpose == Purpose::Binding(slot)) {
-                reading.purpose = if decides { Purpose::Decision } else { Purpose::Words };
+    fn settle_purposes(&mut self) {
+        let mut decides = vec![false; self.scope.slots];
+        for Reading { read, purpose, .. } in &self.reads {
+            if let Purpose::Binding(slot) = *purpose
+                && let Some(decides) = decides.get_mut(slot)
+            {
+                *decides |=
+                    matches!(read.origin, Origin::Fetched(_) | Origin::Fixed(_)) || read.path.contains(&Part::Each);
+            }
+        }
+        // Backwards, so that all that reads a name is settled before the name is.
+        for Reading { read, purpose, .. } in self.reads.iter_mut().rev() {
+            if let Purpose::Binding(slot) = *purpose {
+                *purpose = if decides.get(slot) == Some(&true) { Purpose::Decision } else { Purpose::Words };
+            }
+            if let Origin::Binding(slot) = read.origin
+                && let Some(decides) = decides.get_mut(slot)
+            {
+                *decides |= *purpose == Purpose::Decision;
             }
         }
     }
@@ -284,21 +302,22 @@ impl<'a> Reader<'_, 'a> {
 
     /// A map has no order, so each name is compiled after those that it reads.
     fn bindings(&mut self, names: Node<'_, 'a>) -> Vec<Binding<'a>> {
-        let mentions = |node: Node<'_, 'a>| node.value.as_str().map(free_names).unwrap_or_default();
-        let mut waiting: Vec<_> = names.members().map(|(name, node)| (name, node, mentions(node))).collect();
+        let members: Vec<_> = names.members().collect();
+        let needs = |(_, node): &(&str, Node<'_, 'a>)| {
+            let mentions = node.value.as_str().map(free_names).unwrap_or_default().into_iter();
+            mentions.filter_map(|name| members.binary_search_by_key(&name, |(name, _)| name).ok()).collect()
+        };
         let mut bindings = Vec::new();
-        while !waiting.is_empty() {
-            let is_waiting = |name: &&str| waiting.binary_search_by_key(name, |(name, ..)| name).is_ok();
-            let ready = waiting.iter().position(|(.., mentions)| !mentions.iter().any(is_waiting));
-            let (name, node, _) = waiting.remove(ready.unwrap_or(0));
+        for (position, is_ready) in in_order(members.iter().map(needs).collect()) {
+            let Some(&(name, node)) = members.get(position) else { continue };
             check_name(node, Focus::Key, name);
-            if self.scope.is_collection(name) {
+            if self.scope.collection(name).is_some() {
                 node.complain(
                     Focus::Key,
                     format!("`{name}` is already a collection"),
                     "choose another name".to_owned(),
                 );
-            } else if ready.is_none() {
+            } else if !is_ready {
                 node.complain(Focus::Key, format!("`{name}` depends on a name that depends on itself"), None);
                 self.scope.parameter(name);
                 continue;
@@ -346,7 +365,7 @@ impl<'a> Reader<'_, 'a> {
         &mut self,
         stated: Node<'_, 'a>,
         schema: Option<&Schema<'a>>,
-        around: &Surroundings<'_, '_, 'a>,
+        around: &Surroundings<'_, 'a>,
     ) -> Vec<Sourced<'a>> {
         let noted = |(sourced, node): (Sourced<'a>, Node<'_, 'a>)| {
             let (source, place, purpose) = (sourced.argument, node.place, Purpose::Decision);
@@ -403,13 +422,7 @@ impl<'a> Reader<'_, 'a> {
             _ => (node, None),
         };
         let tool = tool_node.text()?;
-        if !tool_names.contains(&tool) {
-            tool_node.complain(
-                Focus::Value,
-                format!("unknown tool {}", Quoted(tool)),
-                suggest(tool, tool_names.iter().copied()),
-            );
-        }
+        position_of(tool_node, tool_names);
         if args.is_none() && !self.secret.is_empty() {
             return node.fail("this would store a secret argument", "list the compensating call's `args`");
         }

@@ -33,7 +33,7 @@ impl<'a> Schema<'a> {
                     items.chain(properties.filter_map(|property| property.schema)).chain(others).collect()
                 }
                 Part::Field(name, at) => {
-                    let named = properties.clone().filter(|property| property.name == name);
+                    let named = objects.clone().filter_map(|object| object.property(name));
                     let is_scalar = nodes.len() == 1 && nodes.iter().all(|node| !node.types.has(Types::OBJECT));
                     if named.clone().next().is_some() {
                         named.filter_map(|property| property.schema).collect()

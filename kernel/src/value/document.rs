@@ -67,7 +67,8 @@ pub(crate) struct Mistake<'a> {
 /// Gives each mistake its line and column in `text`, and sorts them with the `problems` found earlier.
 pub(crate) fn report(text: &str, mistakes: Vec<Mistake>, mut problems: Vec<Problem>) -> Vec<Problem> {
     if !mistakes.is_empty() {
-        let layout = Layout::of(text);
+        let arena = Bump::new();
+        let layout = Layout::of(&arena, text);
         problems.extend(mistakes.into_iter().take(bounds::PROBLEMS + 1).map(
             |Mistake { place, focus, message, help }| {
                 let (line, column) = layout.find(place, focus).unzip();
@@ -172,7 +173,11 @@ impl<'d, 'a> Node<'d, 'a> {
     }
 
     pub(crate) fn get(self, key: &str) -> Option<Self> {
-        self.value.as_map()?.find(key).map(|&(key, value)| self.child(Step::Key(key), value))
+        self.value
+            .as_map()?
+            .find(key)
+            .filter(|_| !self.document.is_full())
+            .map(|&(key, value)| self.child(Step::Key(key), value))
     }
 
     pub(crate) fn need(self, key: &str) -> Option<Self> {

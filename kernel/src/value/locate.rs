@@ -1,38 +1,46 @@
 //! Finds the line and column of a place in a YAML or JSON text.
 
+use bumpalo::Bump;
 use granit_parser::{Event, Marker, Parser, Span};
 
 use super::document::{Focus, Place, Step};
+use super::{Map, Value};
 
 /// Where each node of a text stands.
 pub(crate) struct Layout<'t> {
     text: &'t str,
-    /// In document order. A map's children are its keys and values by turns.
+    /// In document order, so a key comes just before its value.
     nodes: Vec<Located<'t>>,
 }
 
 struct Located<'t> {
     span: Span,
-    scalar: Option<std::borrow::Cow<'t, str>>,
+    scalar: &'t str,
+    /// A map's are its keys and values by turns.
     children: Vec<usize>,
+    /// The node of each of a map's keys.
+    keys: Map<'t>,
 }
 
 impl<'t> Layout<'t> {
-    pub(crate) fn of(text: &'t str) -> Self {
+    pub(crate) fn of(arena: &'t Bump, text: &'t str) -> Self {
         let (mut nodes, mut open) = (Vec::<Located>::new(), Vec::new());
         for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
-            if matches!(event, Event::SequenceEnd { .. } | Event::MappingEnd { .. }) {
-                open.pop();
-            } else if event.is_node() {
-                let index = nodes.len();
-                if let Some(parent) = open.last().and_then(|&parent| nodes.get_mut::<usize>(parent)) {
-                    parent.children.push(index);
+            match event {
+                Event::SequenceEnd { .. } => _ = open.pop(),
+                Event::MappingEnd { .. } => _ = open.pop().and_then(|map| index_keys(arena, &mut nodes, map)),
+                _ if event.is_node() => {
+                    let index = nodes.len();
+                    if let Some(parent) = open.last().and_then(|&parent| nodes.get_mut::<usize>(parent)) {
+                        parent.children.push(index);
+                    }
+                    if matches!(event, Event::SequenceStart { .. } | Event::MappingStart { .. }) {
+                        open.push(index);
+                    }
+                    let scalar = event.scalar().map_or("", |(text, _)| arena.alloc_str(text));
+                    nodes.push(Located { span, scalar, children: Vec::new(), keys: Map::default() });
                 }
-                if matches!(event, Event::SequenceStart { .. } | Event::MappingStart { .. }) {
-                    open.push(index);
-                }
-                let scalar = if let Event::Scalar { value, .. } = event { Some(value) } else { None };
-                nodes.push(Located { span, scalar, children: Vec::new() });
+                _ => {}
             }
         }
         Self { text, nodes }
@@ -57,10 +65,10 @@ impl<'t> Layout<'t> {
     fn child(&self, parent: &Located, step: Step) -> Option<(Option<&Located<'t>>, &Located<'t>)> {
         match step {
             Step::Item(index) => Some((None, self.nodes.get(*parent.children.get(index)?)?)),
-            Step::Key(name) => parent.children.as_chunks().0.iter().find_map(|&[key, value]| {
-                let key = self.nodes.get(key).filter(|key| key.scalar.as_deref() == Some(name))?;
-                Some((Some(key), self.nodes.get(value)?))
-            }),
+            Step::Key(name) => {
+                let key = parent.keys.get(name)?.as_number()? as usize;
+                Some((self.nodes.get(key), self.nodes.get(key + 1)?))
+            }
         }
     }
 
@@ -77,6 +85,14 @@ impl<'t> Layout<'t> {
             None => (line, column + passed.chars().count()),
         })
     }
+}
+
+/// Of a key that stands twice, the first counts.
+fn index_keys<'t>(arena: &'t Bump, nodes: &mut [Located<'t>], map: usize) -> Option<()> {
+    let members = nodes.get(map)?.children.as_chunks().0.iter().rev();
+    let keys = members.filter_map(|&[key, _]| Some((nodes.get(key)?.scalar, Value::Number(key as f64))));
+    nodes.get_mut(map)?.keys = Map::merged(arena, keys);
+    Some(())
 }
 
 fn position(marker: Marker) -> (usize, usize) {
