@@ -41,6 +41,7 @@ const OPTIONS = [
   "context",
   "store",
   "busyTimeout",
+  "mustExist",
   "facts",
   "factTimeout",
   "judge",
@@ -179,7 +180,9 @@ async function load(options: GateOptions, liveFacts: string[]): Promise<Loaded> 
 }
 
 async function openLocation(location: string | undefined, options: StoreOptions): Promise<Store> {
-  return location === "memory" || location === ":memory:" ? new MemoryStore() : openStore(location, options);
+  if (location !== "memory" && location !== ":memory:") return openStore(location, options);
+  if (options.mustExist) throw new DimgateError("BAD_REQUEST", "a store in memory is always new");
+  return new MemoryStore();
 }
 
 /** The registry's policy may come to have secrets. */

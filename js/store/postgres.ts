@@ -3,7 +3,7 @@ import type { Pool, PoolClient } from "pg";
 import { DimgateError, importing, messageOf } from "../errors.js";
 import { BUSY_TIMEOUT, FORMAT, POSTGRES, POSTGRES_WRITES, type Row, type Table } from "../protocol.js";
 import { targetOf } from "./postgres/settings.js";
-import { type Change, type Fresh, type Store, type StoreOptions, unavailable } from "./store.js";
+import { type Change, type Fresh, NO_STORE, type Store, type StoreOptions, unavailable } from "./store.js";
 
 /** Milliseconds between tries to reach a server that has gone away. */
 const PAUSE = 50;
@@ -44,7 +44,10 @@ export class PostgresStore implements Store {
   ) {}
 
   /** Connects to a `postgres://` URL, and creates the tables if need be. */
-  static async open(url: string, { busyTimeout = BUSY_TIMEOUT }: StoreOptions = {}): Promise<PostgresStore> {
+  static async open(
+    url: string,
+    { busyTimeout = BUSY_TIMEOUT, mustExist }: StoreOptions = {},
+  ): Promise<PostgresStore> {
     const { default: pg } = await importing("pg", () => import("pg"));
     const [{ place, config }, wait] = [targetOf(url), Math.min(busyTimeout, LONGEST)];
     const query_timeout = wait + config.connectionTimeoutMillis;
@@ -54,7 +57,10 @@ export class PostgresStore implements Store {
     const store = new PostgresStore(place, pool, wait);
     try {
       await store.#persistently(async (query) => {
-        if (Number(await scalar(query(POSTGRES.exists))) === 0) await query(POSTGRES.create);
+        if (Number(await scalar(query(POSTGRES.exists))) === 0) {
+          if (mustExist) throw new Error(NO_STORE);
+          await query(POSTGRES.create);
+        }
         const format = Number(await scalar(query(POSTGRES.format)));
         if (format !== FORMAT)
           throw new Error(`it has format ${format}, and this version of dimgate reads ${FORMAT}`);

@@ -15,7 +15,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Database, Statement } from "better-sqlite3";
 import { DimgateError, importing } from "../errors.js";
 import { BUSY_TIMEOUT, FORMAT, type Row, SQLITE, SQLITE_WRITES, type Table } from "../protocol.js";
-import { type Change, type Fresh, type Store, type StoreOptions, unavailable, writes } from "./store.js";
+import {
+  type Change,
+  type Fresh,
+  NO_STORE,
+  type Store,
+  type StoreOptions,
+  unavailable,
+  writes,
+} from "./store.js";
 
 /** A SQLite file, which the processes of one machine can share. Each commit is synced to disk. */
 export class SqliteStore implements Store {
@@ -31,17 +39,22 @@ export class SqliteStore implements Store {
   /** Opens the file, and creates it and its folder if need be, private to their owner. */
   static async open(
     location: string,
-    { busyTimeout = BUSY_TIMEOUT }: StoreOptions = {},
+    { busyTimeout = BUSY_TIMEOUT, mustExist = false }: StoreOptions = {},
   ): Promise<SqliteStore> {
     const { default: Sqlite } = await importing("better-sqlite3@12", () => import("better-sqlite3"));
     const path = resolve(location);
     let store: SqliteStore | undefined;
     try {
       // An existing file is left unopened, since closing it would drop this process's locks on it.
-      const isNew = unlessThere(() => createPrivate(path, ""));
+      const isNew = !mustExist && unlessThere(() => createPrivate(path, ""));
       // SQLite's own waiting would block the event loop.
-      store = new SqliteStore(path, isNew, new Sqlite(path, { timeout: 0 }), busyTimeout);
-      const format = await store.#setUp();
+      store = new SqliteStore(
+        path,
+        isNew,
+        new Sqlite(path, { timeout: 0, fileMustExist: true }),
+        busyTimeout,
+      );
+      const format = await store.#setUp(mustExist);
       if (format !== FORMAT)
         throw new Error(`it has format ${format}, and this version of dimgate reads ${FORMAT}`);
       return store;
@@ -51,10 +64,13 @@ export class SqliteStore implements Store {
     }
   }
 
-  #setUp(): Promise<unknown> {
+  #setUp(mustExist: boolean): Promise<unknown> {
     return this.#patiently(() => {
+      // Asked first, since the settings rewrite the file's header.
+      const isMissing = this.#sql(SQLITE.exists).pluck().get() === 0;
+      if (isMissing && mustExist) throw new Error(NO_STORE);
       this.database.exec(SQLITE.connect);
-      if (this.#sql(SQLITE.exists).pluck().get() === 0) this.database.exec(SQLITE.create);
+      if (isMissing) this.database.exec(SQLITE.create);
       return this.#sql(SQLITE.format).pluck().get();
     });
   }

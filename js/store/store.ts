@@ -47,7 +47,11 @@ export interface Store {
 export interface StoreOptions {
   /** How long to wait for another process's lock before `STORE_BUSY`, in milliseconds; 10,000 by default. */
   busyTimeout?: number;
+  /** For an operator's script: a file or a database that holds no store is refused, and left as it is. */
+  mustExist?: boolean;
 }
+
+export const NO_STORE = "it holds no tables of dimgate's";
 
 /** If not, the change only checks. */
 export function writes(change: Change): boolean {

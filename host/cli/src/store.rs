@@ -20,7 +20,7 @@ pub(crate) struct StoreOption {
 }
 
 impl StoreOption {
-    /// For operators. A mistyped path must not become a new store, in which all would look well.
+    /// For operators. A mistyped path or URL must not become a new store, in which all would look well.
     pub(crate) fn existing(&self) -> Result<GateBuilder> {
         let location = self.location.as_deref().unwrap_or(DEFAULT_LOCATION);
         match Kind::of(location)? {
@@ -32,7 +32,7 @@ impl StoreOption {
             ),
             Kind::Url => {}
         }
-        open_or_create(location)
+        Ok(Gate::builder().boxed_store(store::open_existing(location).map_err(with_advice)?))
     }
 }
 
@@ -57,11 +57,15 @@ impl<'a> Kind<'a> {
     }
 }
 
+fn with_advice(error: dimgate::Error) -> anyhow::Error {
+    anyhow!("{error}; name another with --store")
+}
+
 /// A lost file means fresh budgets, so a new one is announced.
 pub(crate) fn open_or_create(location: &str) -> Result<GateBuilder> {
     let kind = Kind::of(location)?;
     let is_new = matches!(kind, Kind::File(path) if !path.exists());
-    let store = store::open(location).map_err(|error| anyhow!("{error}; name another with --store"))?;
+    let store = store::open(location).map_err(with_advice)?;
     if is_new {
         note(format_args!("dimgate: created the store {}", absolute(location)?.display()));
     }

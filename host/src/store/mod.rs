@@ -89,16 +89,37 @@ impl Change {
 
 /// Opens `memory`, a `postgres://` URL or the path of a SQLite file, and creates what is missing.
 pub fn open(location: &str) -> Result<Box<dyn Store>, Error> {
+    open_at(location, IfMissing::Create)
+}
+
+/// For an operator's work: a file or a database that holds no store is refused, and left as it is.
+pub fn open_existing(location: &str) -> Result<Box<dyn Store>, Error> {
+    open_at(location, IfMissing::Refuse)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum IfMissing {
+    Create,
+    Refuse,
+}
+
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+const NO_STORE: &str = "it holds no tables of dimgate's";
+
+fn open_at(location: &str, if_missing: IfMissing) -> Result<Box<dyn Store>, Error> {
     let unsupported = |what: &str| Err(Error::new(FailureCode::BadRequest, what));
     match location.split_once("://") {
         None if location.is_empty() => unsupported("the store's location is empty"),
-        None if matches!(location, "memory" | ":memory:") => Ok(Box::new(MemoryStore::default())),
+        None if matches!(location, "memory" | ":memory:") => match if_missing {
+            IfMissing::Create => Ok(Box::new(MemoryStore::default())),
+            IfMissing::Refuse => unsupported("a store in memory is always new"),
+        },
         #[cfg(feature = "sqlite")]
-        None => Ok(Box::new(SqliteStore::open(location)?)),
+        None => Ok(Box::new(SqliteStore::connect(location.as_ref(), if_missing)?)),
         #[cfg(not(feature = "sqlite"))]
         None => unsupported("a store in a file needs the `sqlite` feature of the crate `dimgate`"),
         #[cfg(feature = "postgres")]
-        Some(("postgres" | "postgresql", _)) => Ok(Box::new(PostgresStore::open(location)?)),
+        Some(("postgres" | "postgresql", _)) => Ok(Box::new(PostgresStore::connect(location, if_missing)?)),
         #[cfg(not(feature = "postgres"))]
         Some(("postgres" | "postgresql", _)) => {
             unsupported("PostgreSQL needs the `postgres` feature of the crate `dimgate`")

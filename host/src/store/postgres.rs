@@ -13,7 +13,7 @@ use tokio_postgres::types::Type;
 
 use self::pool::{Connection, Fault, Parameter, Pool};
 use self::settings::Settings;
-use super::{Again, Change, Fresh, Store};
+use super::{Again, Change, Fresh, IfMissing, NO_STORE, Store};
 use crate::Error;
 use crate::protocol::sql::{FORMAT, POSTGRES, POSTGRES_WRITES};
 use crate::protocol::{BUSY_TIMEOUT, FailureCode, Millis, Row, Table};
@@ -44,6 +44,10 @@ struct Attempted {
 impl PostgresStore {
     /// Connects to a `postgres://` URL, and creates the tables if need be.
     pub fn open(url: &str) -> Result<Self, Error> {
+        Self::connect(url, IfMissing::Create)
+    }
+
+    pub(super) fn connect(url: &str, if_missing: IfMissing) -> Result<Self, Error> {
         let settings = Settings::parse(url)?;
         let store = Self {
             pool: Pool::new(&settings)?,
@@ -54,7 +58,10 @@ impl PostgresStore {
         };
         store.persistently(|connection, _| {
             if connection.value::<i64>(POSTGRES.exists, &[])? == 0 {
-                connection.execute(POSTGRES.create)?;
+                match if_missing {
+                    IfMissing::Create => connection.execute(POSTGRES.create)?,
+                    IfMissing::Refuse => return Err(Fault::Refused(NO_STORE.into())),
+                }
             }
             match connection.value(POSTGRES.format, &[])? {
                 FORMAT => Ok(()),

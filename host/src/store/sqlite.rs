@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior, ffi};
 
-use super::{Again, Change, Fresh, Store, random_id};
+use super::{Again, Change, Fresh, IfMissing, NO_STORE, Store, random_id};
 use crate::Error;
 use crate::protocol::sql::{FORMAT, SQLITE, SQLITE_WRITES};
 use crate::protocol::{BUSY_TIMEOUT, FailureCode, Row, Table};
@@ -27,26 +27,40 @@ pub struct SqliteStore {
 impl SqliteStore {
     /// Opens the file, and creates it and its folder if need be.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = std::path::absolute(&path).map_err(|error| unavailable(path.as_ref(), error))?;
+        Self::connect(path.as_ref(), IfMissing::Create)
+    }
+
+    pub(super) fn connect(path: &Path, if_missing: IfMissing) -> Result<Self, Error> {
+        let path = std::path::absolute(path).map_err(|error| unavailable(path, error))?;
         // An existing file is left unopened, since closing it would drop this process's locks on it.
-        create_private(&path, "").or_else(ignore_existing).map_err(|error| unavailable(&path, error))?;
+        let found = match if_missing {
+            IfMissing::Create => create_private(&path, "").or_else(ignore_existing),
+            IfMissing::Refuse => path.metadata().map(drop),
+        };
+        found.map_err(|error| unavailable(&path, error))?;
         let connection =
             Connection::open(&path).and_then(|connection| connection.busy_timeout(Duration::ZERO).map(|()| connection));
         let connection = Mutex::new(connection.map_err(|error| unavailable(&path, error))?);
         let store = Self { connection, path, busy_timeout: Duration::from_millis(BUSY_TIMEOUT) };
         let format = store.patiently(|connection| {
+            // Asked first, since the settings rewrite the file's header.
+            let is_missing = connection.query_row(SQLITE.exists, [], |row| row.get::<_, i64>(0))? == 0;
+            if is_missing && if_missing == IfMissing::Refuse {
+                return Ok(None);
+            }
             connection.execute_batch(SQLITE.connect)?;
-            if connection.query_row(SQLITE.exists, [], |row| row.get::<_, i64>(0))? == 0 {
+            if is_missing {
                 connection.execute_batch(SQLITE.create)?;
             }
-            connection.query_row(SQLITE.format, [], |row| row.get::<_, i64>(0))
+            connection.query_row(SQLITE.format, [], |row| row.get::<_, i64>(0)).map(Some)
         })?;
         match format {
-            FORMAT => Ok(store),
-            _ => Err(unavailable(
+            Some(FORMAT) => Ok(store),
+            Some(format) => Err(unavailable(
                 &store.path,
                 format!("it has format {format}, and this version of dimgate reads {FORMAT}"),
             )),
+            None => Err(unavailable(&store.path, NO_STORE)),
         }
     }
 

@@ -58,7 +58,8 @@ impl Push {
         // Loaded here first, so that a mistake is shown in its line and makes no store.
         file.load()?;
         let (source, context) = (read_text(&file.path)?, file.context.as_deref().map(read_text).transpose()?);
-        let gate = store::open_or_create(store.location.as_deref().unwrap_or(DEFAULT_LOCATION))?.open()?;
+        let location = store.location.as_deref().unwrap_or(DEFAULT_LOCATION);
+        let gate = if dry_run { store.existing() } else { store::open_or_create(location) }?.open()?;
         let pushed = gate.push_policy(PushPolicy { tenant, source, context, by, allow_widening, dry_run })?;
         out.either(&pushed, |out| {
             diff::describe(out, &pushed.changes)?;

@@ -17,6 +17,8 @@ fn a_diff_that_widens_exits_1() {
 #[test]
 fn a_push_that_widens_must_be_meant() {
     let sandbox = Sandbox::new().with("tight.yaml", &SHOP.replace("<= 1000", "<= 900"));
+    sandbox.run("registry push tight.yaml --dry-run").exits(2).notes("there is no store");
+    sandbox.pipe("decide shop.yaml --store .dimgate/journal.db", "").exits(0);
     sandbox.run("registry push tight.yaml --dry-run").exits(0);
     sandbox.run("registry show").exits(1).notes("nothing is permitted");
     sandbox.run("registry push tight.yaml --by dana").exits(0).prints("pushed");
