@@ -18,7 +18,9 @@ export async function readText(path: string | URL): Promise<string> {
   try {
     file = openSync(path, "r");
     if (fstatSync(file).size > FILE_BYTES) throw new Error("TOO_LARGE: it holds more than 64 MiB");
-    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
+    warnOfLookalikes(path, text);
+    return text;
   } catch (cause) {
     const isMisencoded = (cause as { code?: unknown }).code === "ERR_ENCODING_INVALID_ENCODED_DATA";
     const why = isMisencoded ? "it is in another encoding; save it as UTF-8" : messageOf(cause);
@@ -26,6 +28,22 @@ export async function readText(path: string | URL): Promise<string> {
   } finally {
     if (file !== undefined) closeSync(file);
   }
+}
+
+/** Rules compare code points, so such a name on a list of forbidden ones would forbid nothing. */
+function warnOfLookalikes(path: string | URL, text: string): void {
+  const lookalike = (part: string) => {
+    if (/[\u00a0\u200b]/.test(part)) return "a no-break or zero-width space stands here";
+    return part.normalize() === part ? undefined : "a letter is not in composed form (NFC)";
+  };
+  if (!lookalike(text)) return;
+  const lines = text.split("\n");
+  const at = lines.findIndex(lookalike);
+  process.emitWarning(
+    `${path}:${at + 1}: ${lookalike(lines[at] ?? "")}, so this text does not match the same text as typed; ` +
+      "retype it, or write a \\u escape if it is meant",
+    "DimgateWarning",
+  );
 }
 
 export async function openStore(location: string | undefined, options: StoreOptions): Promise<Store> {

@@ -5,6 +5,7 @@ mod commands;
 mod http;
 mod keys;
 mod llm;
+mod lookalikes;
 mod mistakes;
 mod output;
 mod policy_file;

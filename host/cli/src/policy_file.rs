@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use dimgate::protocol::Scenario;
-use dimgate::{FailureCode, Policy, PolicyOptions, read_text};
+use dimgate::{FailureCode, Policy, PolicyOptions};
 
+use crate::lookalikes::read_noting;
 use crate::mistakes::Mistakes;
 
 #[derive(clap::Args)]
@@ -20,9 +21,9 @@ pub(crate) struct PolicyFile {
 
 impl PolicyFile {
     pub(crate) fn load(&self) -> Result<Policy> {
-        let context = self.context.as_deref().map(read_text).transpose()?;
+        let context = self.context.as_deref().map(read_noting).transpose()?;
         let options = PolicyOptions { context, ..PolicyOptions::default() };
-        Policy::load_with(&self.path, options).map_err(|error| {
+        Policy::parse_with(&read_noting(&self.path)?, options).map_err(|error| {
             let context = self.context.as_ref().filter(|_| error.code() == FailureCode::InvalidContext);
             Mistakes::in_file(context.unwrap_or(&self.path), error)
         })

@@ -15,7 +15,7 @@ pub(crate) fn import(work: &Work, Import { first_line, lines }: &Import) -> Work
     for (line, number) in lines.iter().map(|line| line.trim()).zip(*first_line..).filter(|line| !line.0.is_empty()) {
         let mut fault = |what: &str| imported.faults.push((format!("line {number}"), what.into()));
         let Some(entry) = Entry::parse(line).filter(|_| !line.contains('\n')) else {
-            fault("the line is no journal entry");
+            fault("the line is no journal entry, or was reformatted");
             continue;
         };
         let (header, space) = (&entry.header, space_of(work, &entry));

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use dimgate::{Gate, GateBuilder, read_text};
+use dimgate::{Gate, GateBuilder};
 use serde_json::{Map, Value, json};
 
 use super::Exit;
+use crate::lookalikes::read_noting;
 use crate::mistakes::Mistakes;
 use crate::output::{Output, counted, say};
 use crate::policy_file::PolicyFile;
@@ -55,7 +56,7 @@ impl Action {
             Self::Put { file, tenant, policy, context } => {
                 let policy = policy.map(|path| PolicyFile { path, context }.load()).transpose()?;
                 let gate = policy.iter().fold(gate, GateBuilder::policy).open()?;
-                let put = gate.put_facts(tenant.as_deref(), &read_text(&file)?);
+                let put = gate.put_facts(tenant.as_deref(), &read_noting(&file)?);
                 print_count(out, "wrote", put.map_err(|error| Mistakes::in_file(&file, error))?)?;
             }
             Self::List(collection) => {

@@ -92,11 +92,12 @@ pub(crate) fn read(path: &Path) -> Result<Corpus> {
         path.extension().is_some_and(|own| ["jsonl", "ndjson"].iter().any(|it| own.eq_ignore_ascii_case(it)));
     let unnamed = |cases| Corpus { name: String::new(), cases };
     let corpus = if text.trim_start().starts_with('[') {
-        serde_json::from_str(text).map(unnamed)
+        serde_json::from_str(text).map(unnamed).map_err(anyhow::Error::from)
     } else if has_lines {
-        serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>().map(unnamed)
+        let cases = serde_json::Deserializer::from_str(text).into_iter().zip(1..);
+        cases.map(|(case, number)| case.with_context(|| format!("case {number}"))).collect::<Result<_>>().map(unnamed)
     } else {
-        serde_json::from_str(text)
+        serde_json::from_str(text).map_err(anyhow::Error::from)
     };
     let Corpus { name, cases } = corpus.with_context(|| format!("{} is not a corpus in JSON", path.display()))?;
     ensure!(!cases.is_empty(), "{} has no cases", path.display());

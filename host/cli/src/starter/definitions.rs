@@ -1,5 +1,7 @@
 //! Reads tool definitions in the forms that frameworks and providers have.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
@@ -19,10 +21,10 @@ pub(crate) fn definitions(text: &str) -> Result<Vec<Definition>> {
     let file: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).context("it is not JSON")?;
     let list = ["", "/tools", "/result/tools"].into_iter().find_map(|at| file.pointer(at)?.as_array());
     let list = list.filter(|list| !list.is_empty()).context("it has no list of tools, at its top or under `tools`")?;
-    let mut read = Vec::<Definition>::new();
+    let (mut read, mut names) = (Vec::new(), HashSet::new());
     for (tool, number) in list.iter().zip(1..) {
         let own = definition(tool.get("function").unwrap_or(tool)).with_context(|| format!("tool {number}"))?;
-        ensure!(read.iter().all(|other| other.name != own.name), "two tools are named `{}`", own.name);
+        ensure!(names.insert(own.name.clone()), "two tools are named `{}`", own.name);
         read.push(own);
     }
     Ok(read)

@@ -11,7 +11,7 @@ use textwrap::indent;
 
 use self::definitions::Definition;
 pub(crate) use self::definitions::definitions;
-use crate::output::printable;
+use crate::output::{note, printable};
 
 pub(crate) const SCHEMA: &str = include_str!("../../../../policy.schema.json");
 pub(crate) const SCHEMA_FILE: &str = "dimgate.schema.json";
@@ -54,6 +54,7 @@ pub(crate) fn from_tools(agent: &str, definitions: Vec<Definition>) -> Result<St
     let (mut tools, mut scenarios) = (Vec::new(), String::new());
     for Definition { name, description, mut schema, effect } in definitions {
         let (policy, left_out) = fit(schema.as_mut()).with_context(|| format!("the schema of `{name}`"))?;
+        left_out.iter().for_each(|why| note(format_args!("dimgate: warning: left to the tool `{name}`: {why}")));
         let mut text = format!("effect: {}\n", effect.unwrap_or("destructive # or read, or write"));
         text.extend(description.map(|description| yaml::member("description", &description.into())));
         text.extend(left_out.iter().map(|why| format!("# Left to the tool: {}\n", printable(why))));

@@ -63,7 +63,7 @@ fn what_the_kernel_would_not_enforce_is_left_to_the_tool_and_named() {
     let schema = json!({ "required": ["id"], "properties": properties, "unevaluatedProperties": false });
     let sandbox =
         with_tools(&json!([{ "name": "paint", "inputSchema": schema, "annotations": { "readOnlyHint": true } }]));
-    sandbox.run("init --tools tools.json").exits(0);
+    sandbox.run("init --tools tools.json").exits(0).notes("warning: left to the tool `paint`: the format `color`");
     let policy = fs::read_to_string(sandbox.path("dimgate.yaml")).unwrap();
     for part in [
         "effect: read",
