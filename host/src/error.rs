@@ -24,6 +24,11 @@ impl Error {
         self.failure.code
     }
 
+    /// Its cause in one line, or how many mistakes there are.
+    pub fn summary(&self) -> &str {
+        &self.failure.message
+    }
+
     /// The mistakes in a policy, a context or a file of scenarios.
     pub fn problems(&self) -> &[Problem] {
         &self.failure.problems

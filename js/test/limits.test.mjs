@@ -123,3 +123,11 @@ test("over random histories in two processes, a call passes exactly when it fits
     assert.deepEqual(await first.gate.audit.replay(), { agreed: 1500, changed: [], notReplayable: [] });
   }
 });
+
+test("a tool that a limit lists twice counts once", async (t) => {
+  const { code } = await bench(
+    t,
+    policyOf({ pay: {} }, { limits: [{ name: "n", tools: ["pay", "pay"], max: 2 }] }),
+  );
+  assert.deepEqual([await code("pay"), await code("pay"), await code("pay")], ["OK", "OK", "LIMIT_EXCEEDED"]);
+});

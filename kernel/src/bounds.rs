@@ -4,7 +4,7 @@ const MIB: usize = 1 << 20;
 
 /// The arguments of one proposal, as compact JSON.
 pub(crate) const PROPOSAL_BYTES: usize = 8 * MIB;
-/// A result that is kept for replay and for history rules.
+/// A result that is kept for replay and for history rules, and a record that is looked up.
 pub(crate) const RESULT_BYTES: usize = 8 * MIB;
 /// A policy file, and what its aliases expand to.
 pub(crate) const POLICY_BYTES: usize = 64 * MIB;

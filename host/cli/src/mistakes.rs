@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use dimgate::Problem;
 use serde_json::{Value, json};
 
-use crate::output::{counted, printable, without_password};
+use crate::output::{printable, without_password};
 
 /// Minified JSON is one long line, so only this many characters are shown on each side of a mistake.
 const MARGIN: usize = 100;
@@ -14,6 +14,7 @@ const MARGIN: usize = 100;
 #[derive(Debug)]
 pub(crate) struct Mistakes {
     file: PathBuf,
+    summary: String,
     problems: Vec<Problem>,
 }
 
@@ -22,7 +23,7 @@ impl Mistakes {
     pub(crate) fn in_file(file: &Path, error: dimgate::Error) -> anyhow::Error {
         match error.problems() {
             [] => error.into(),
-            problems => Self { file: file.into(), problems: problems.into() }.into(),
+            problems => Self { file: file.into(), summary: error.summary().into(), problems: problems.into() }.into(),
         }
     }
 
@@ -59,7 +60,7 @@ fn excerpt(source: &[&str], line: usize, column: usize) -> Option<[String; 2]> {
 
 impl Display for Mistakes {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{} has {}", self.file.display(), counted(self.problems.len(), "mistake"))
+        write!(out, "{} has {}", self.file.display(), self.summary)
     }
 }
 

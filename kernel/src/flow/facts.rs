@@ -51,7 +51,7 @@ pub(super) fn look_up(work: &Work, space: &Space, arena: &Bump, collection: &Col
         }
     };
     let record = text.and_then(|text| match text {
-        Some(text) if text.len() > bounds::RESULT_BYTES => Err("the record is too large".into()),
+        Some(text) if text.len() > bounds::RESULT_BYTES => Err("the record is larger than 8 MiB".into()),
         text => json::data(arena, text.as_deref().unwrap_or("null")).map_err(|flaw| flaw.message().into()),
     });
     let value = record.as_ref().ok().filter(|record| !matches!(record, Value::Null)).copied().map(json::raw);

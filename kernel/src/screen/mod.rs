@@ -19,6 +19,7 @@ use crate::records::{Work, Worked};
 use crate::value::Value;
 use crate::value::text::Quoted;
 
+const TOO_LARGE: &str = "the text is larger than 8 MiB";
 const MASK: &str = "[REDACTED]";
 
 /// What a screen found, and the byte ranges that it would redact.
@@ -67,7 +68,10 @@ pub(crate) fn screen(work: &Work, Screen { flow, stage, text }: &Screen) -> Work
         redacted = redact(left, &judged).or(redacted);
         found.extend(judged);
     }
-    let (decision, action) = conclude(&found);
+    let (mut decision, action) = conclude(&found);
+    if text.len() > bounds::PROPOSAL_BYTES && !found.is_empty() {
+        decision.reason = format!("{}: {TOO_LARGE}", decision.reason);
+    }
 
     let findings = found.iter().map(|(screen, Finding { flagged, confidence, failed, spans, .. })| {
         json!({ "screen": screen.name, "test": screen.test_digest(), "flagged": flagged, "confidence": confidence, "failed": failed, "spans": spans.len() })
@@ -96,7 +100,7 @@ pub(crate) fn screen(work: &Work, Screen { flow, stage, text }: &Screen) -> Work
 /// `None` for a screen that a model judges.
 fn search(screen: &policy::Screen, text: &str, plain: Option<&Unescaped>) -> Option<Finding> {
     let spans = match &screen.test {
-        _ if text.len() > bounds::PROPOSAL_BYTES => return Some(Finding::failure("the text is larger than 8 MiB")),
+        _ if text.len() > bounds::PROPOSAL_BYTES => return Some(Finding::failure(TOO_LARGE)),
         ScreenTest::Pattern(pattern) => {
             let find = |text| pattern.find_all(text, screen.action == ScreenAction::Redact, &mut Budget::default());
             plain.into_iter().fold(find(text), |spans, plain| {

@@ -43,6 +43,8 @@ impl Listener {
         let (service, open) = (TowerToHyperService::new(dispatch::router(&app, playground)), GracefulShutdown::new());
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(app.limits.read_timeout).max_buf_size(HEAD_BYTES);
+        // The buffer may grow past its size in one read.
+        http.max_header_size(HEAD_BYTES);
         runtime.block_on(async {
             loop {
                 let accepted = tokio::select! {
