@@ -8,7 +8,7 @@ use crate::flow::{agents, check_id};
 use crate::policy::Compiled;
 use crate::protocol::{Direction, FailureCode, Load, PushPolicy, Pushed, Registered, ShowPolicy};
 use crate::records::journal::{Chain, Header, Kind, OPERATOR_FLOW};
-use crate::records::{Work, Worked, failed, keep_policy};
+use crate::records::{Work, Worked, failed, keep_made_policy};
 use crate::value::json;
 
 const REGISTRY: &str = "registry";
@@ -55,7 +55,7 @@ pub(crate) fn push(work: &Work, push: &PushPolicy, new_agent: Option<&str>) -> W
     let applied = !refused && !push.dry_run;
     if applied && (policy.digest != old.policy().digest || revision == 0) {
         let (work, space) = (&Work { policy: Some(policy), ..*work }, work.space(tenant));
-        keep_policy(work)?;
+        keep_made_policy(work)?;
         agents::register(work, policy);
         work.records.put(&space.key(REGISTRY, &[]), &(&policy.digest, revision + 1));
         let payload = serde_json::json!({ "by": push.by, "revision": revision + 1, "changes": changes });

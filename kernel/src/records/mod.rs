@@ -8,7 +8,7 @@ mod transaction;
 
 pub(crate) use cache::Cache;
 pub(crate) use keys::{Space, escape};
-pub(crate) use policies::{StoredPolicies, keep_policy};
+pub(crate) use policies::{StoredPolicies, keep_made_policy, keep_policy};
 pub(crate) use transaction::Transaction;
 
 use serde::Serialize;

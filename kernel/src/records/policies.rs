@@ -18,10 +18,16 @@ pub(crate) struct StoredPolicies(RefCell<Vec<(String, Option<Rc<Compiled>>)>>);
 /// Whether the policy is new to the store. A small record marks it as kept, so that start-up need not
 /// read a large one.
 pub(crate) fn keep_policy(work: &Work) -> Worked<bool> {
+    let is_kept = !work.fetch(Table::Records, vec![mark_key(&work.policy()?.digest)])?.is_empty();
+    Ok(!is_kept && keep_made_policy(work)?)
+}
+
+/// For a policy that the job makes. It may hold the time, and so differ at each try, so nothing is
+/// fetched for it.
+pub(crate) fn keep_made_policy(work: &Work) -> Worked<bool> {
     let policy = work.policy()?;
     let mark = mark_key(&policy.digest);
-    let is_kept = !work.fetch(Table::Records, vec![mark.clone()])?.is_empty();
-    let is_new = !is_kept && work.records.text(&mark).is_none();
+    let is_new = work.records.text(&mark).is_none();
     if is_new {
         work.records.put(&mark, &work.now);
         work.records.put(&source_key(&policy.digest), &policy.document);
