@@ -174,7 +174,13 @@ impl<'a> Scope<'_, 'a> {
             Form::Number(number) => Op::Constant(Value::Number(*number)),
             Form::Text(text) => Op::Constant(Value::String(self.builder.text(text))),
             Form::List(items) => Op::List(self.ops(items)),
-            Form::Map(members) => Op::Map(self.ops(members)),
+            Form::Map(members) => match members.iter().step_by(2).find(|key| matches!(key.form, Form::Number(_))) {
+                Some(key) => {
+                    let help = "quote it; `map[7]` finds the key `'7'`".to_owned();
+                    return self.fail(key.span.start, "a map's keys are strings".into(), help);
+                }
+                None => Op::Map(self.ops(members)),
+            },
             Form::Unary("!", operand) => Op::Not(Box::new(self.truth(operand))),
             Form::Unary(_, operand) => {
                 Op::Call(&functions::NEGATE, Box::new([self.fitting(operand, Kinds::NUMBER.or(Kinds::TIME))]))
@@ -408,8 +414,9 @@ impl<'a> Scope<'_, 'a> {
                 );
             }
         };
-        let Form::Name(variable) = variable.form else {
-            return self.fail(variable.span.start, "expected a name for the item".into(), None);
+        let variable = match variable.form {
+            Form::Name(name) if is_name(name) => name,
+            _ => return self.fail(variable.span.start, "expected a name for the item".into(), None),
         };
         let weight = test.into_iter().chain(image).map(size).sum();
         let (range_syntax, (range, read)) = (range, self.listed(range));

@@ -303,9 +303,13 @@ impl<'w, 'a> Eval<'w, 'a> {
                 (function.apply)(self, values)?.ok_or_else(|| self.mismatch(function.name, values))
             }
             Op::Map(_) => {
-                let members = values.as_chunks().0.iter();
-                let entries = { self.arena }
-                    .alloc_slice_try_fill_iter(members.map(|[key, value]| self.key(key).map(|key| (key, *value))))?;
+                // A number would come back from a macro as text, and then equal no number.
+                let entries = { self.arena }.alloc_slice_try_fill_iter(values.as_chunks().0.iter().map(
+                    |[key, value]| match key {
+                        Value::String(_) => self.key(key).map(|key| (key, *value)),
+                        _ => Err(self.fault(Cause::Unfit("a string as key", *key))),
+                    },
+                ))?;
                 let map = Map::new(self.arena, entries).map(Value::Map);
                 map.map_err(|key| self.fault(Cause::Unfit("each key once", Value::String(key))))
             }

@@ -135,9 +135,9 @@ fn int<'a>(eval: &mut Eval<'_, 'a>, args: &'a [Value<'a>]) -> Applied<'a> {
 }
 
 fn uint<'a>(eval: &mut Eval<'_, 'a>, args: &'a [Value<'a>]) -> Applied<'a> {
-    match int(eval, args)? {
-        Some(Number(..0.0)) => converted(eval, first(args), "an integer, 0 or more", None),
-        other => Ok(other),
+    match (first(args), int(eval, args)?) {
+        (Number(..0.0), _) | (_, Some(Number(..0.0))) => converted(eval, first(args), "an integer, 0 or more", None),
+        (_, other) => Ok(other),
     }
 }
 
@@ -188,7 +188,8 @@ fn duration<'a>(eval: &mut Eval<'_, 'a>, args: &'a [Value<'a>]) -> Applied<'a> {
     }
 }
 
-/// A part of a timestamp, or a duration counted in units of `unit_millis` where that is not zero.
+/// A part of a timestamp, or a duration counted in units of `unit_millis` where that is not zero. As CEL has it,
+/// a duration's milliseconds are only those past its last whole second.
 fn part<'a>(
     eval: &mut Eval<'_, 'a>,
     args: &'a [Value<'a>],
@@ -204,7 +205,7 @@ fn part<'a>(
         }
         [Duration(nanos, seconds)] => Ok(time::nanos(seconds, nanos)
             .checked_div(unit_millis * time::MILLISECOND)
-            .map(|count| Number(count as f64))),
+            .map(|count| Number(if unit_millis == 1 { count % 1000 } else { count } as f64))),
         _ => Ok(None),
     }
 }

@@ -6,6 +6,8 @@ use crate::value::MAX_EXACT;
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Token<'t> {
     Name(&'t str),
+    /// A field's name in backticks, such as `content-type`.
+    Field(&'t str),
     Number(f64),
     Text(String),
     Symbol(&'static str),
@@ -44,7 +46,10 @@ impl<'t> Lexer<'t> {
             [] => Token::End,
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => self.number(at)?,
             [b'\'' | b'"', ..] | [b'r' | b'R', b'\'' | b'"', ..] => self.text(at)?,
-            [b'b' | b'B', b'\'' | b'"', ..] => return Err(Error::new(at, "bytes are not supported", "use a string")),
+            [b'b' | b'B', b'\'' | b'"', ..] | [b'b' | b'B', b'r' | b'R', b'\'' | b'"', ..] => {
+                return Err(Error::new(at, "bytes are not supported", "use a string"));
+            }
+            [b'`', ..] => self.field(at)?,
             [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => Token::Name(self.take_while(is_word)),
             _ => Token::Symbol(self.symbol(at)?),
         };
@@ -73,6 +78,14 @@ impl<'t> Lexer<'t> {
             };
             Error::new(at, format!("unexpected `{}`", letter.escape_debug()), help)
         })
+    }
+
+    fn field(&mut self, at: usize) -> Result<Token<'t>, Error> {
+        self.eat("`");
+        match self.take_while(|letter| is_word(letter) || ".-/ ".contains(letter)) {
+            name if !name.is_empty() && self.eat("`") => Ok(Token::Field(name)),
+            _ => Err(Error::new(at, "not a field's name", "write `map['name']`")),
+        }
     }
 
     fn number(&mut self, at: usize) -> Result<Token<'t>, Error> {

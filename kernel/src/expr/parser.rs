@@ -120,6 +120,7 @@ impl<'t> Parser<'t> {
         };
         let found = match &self.token {
             Token::Name(text) | Token::Symbol(text) => &format!("`{text}`"),
+            Token::Field(_) => "a name in backticks",
             Token::Number(_) => "a number",
             Token::Text(_) => "a string",
             Token::End => "the end of the expression",
@@ -187,7 +188,9 @@ impl<'t> Parser<'t> {
         let (start, mut target) = (self.at, self.primary()?);
         loop {
             let form = if self.eat(".")? {
-                let Token::Name(name) = self.token else { return Err(self.unexpected("a field's name")) };
+                let (Token::Name(name) | Token::Field(name)) = self.token else {
+                    return Err(self.unexpected("a field's name"));
+                };
                 let name = (name, self.at);
                 self.advance()?;
                 if self.eat("(")? {
@@ -209,7 +212,9 @@ impl<'t> Parser<'t> {
 
     fn primary(&mut self) -> Result<Syntax<'t>, Error> {
         let start = self.at;
-        if matches!(self.token, Token::End) || matches!(self.token, Token::Symbol(symbol) if !"([{".contains(symbol)) {
+        if matches!(self.token, Token::End | Token::Field(_))
+            || matches!(self.token, Token::Symbol(symbol) if !"([{".contains(symbol))
+        {
             return Err(self.unexpected("a value"));
         }
         let form = match self.advance()? {

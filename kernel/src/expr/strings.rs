@@ -66,11 +66,11 @@ pub(super) fn substring<'a>(eval: &mut Eval<'_, 'a>, args: &'a [Value<'a>]) -> A
     Ok(Some(String(eval.cut(text, start)?.1)))
 }
 
-/// The arguments of a search or a split: two strings, and perhaps a number.
+/// The arguments of a search or a split: two strings, and perhaps a whole number.
 fn two_strings<'a>(args: &[Value<'a>]) -> Option<(&'a str, &'a str, Option<f64>)> {
     match *args {
         [String(text), String(part)] => Some((text, part, None)),
-        [String(text), String(part), Number(number)] => Some((text, part, Some(number))),
+        [String(text), String(part), Number(number)] if number.fract() == 0.0 => Some((text, part, Some(number))),
         _ => None,
     }
 }
@@ -107,7 +107,7 @@ pub(super) fn split<'a>(eval: &mut Eval<'_, 'a>, args: &'a [Value<'a>]) -> Appli
     let Some((text, separator, limit)) = two_strings(args) else { return Ok(None) };
     eval.budget.scan(text.len())?;
     // Rust finds the empty separator at both ends as well; CEL only between characters.
-    let ends = usize::from(separator.is_empty());
+    let ends = usize::from(separator.is_empty() && limit != Some(0.0));
     let parts =
         text.splitn(at_most(limit).saturating_add(ends), separator).filter(|part| ends == 0 || !part.is_empty());
     eval.budget.spend(parts.clone().count())?;

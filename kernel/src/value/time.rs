@@ -10,8 +10,6 @@ const SECOND: i128 = 1_000_000_000;
 pub(crate) const MILLISECOND: i128 = 1_000_000;
 /// The years 1 to 9999.
 const TIMESTAMP_SECONDS: std::ops::RangeInclusive<i64> = -62_135_596_800..=253_402_300_799;
-/// Ten thousand years.
-const DURATION_SECONDS: u64 = 315_576_000_000;
 
 pub(crate) fn nanos(seconds: i64, nanos: u32) -> i128 {
     i128::from(seconds) * SECOND + i128::from(nanos)
@@ -25,8 +23,9 @@ pub(crate) fn timestamp<'a>(nanos: i128) -> Option<Value<'a>> {
     split(nanos).filter(|(seconds, _)| TIMESTAMP_SECONDS.contains(seconds)).map(|(s, n)| Value::Timestamp(n, s))
 }
 
+/// At most 292 years either way.
 pub(crate) fn duration<'a>(nanos: i128) -> Option<Value<'a>> {
-    split(nanos).filter(|(seconds, _)| seconds.unsigned_abs() <= DURATION_SECONDS).map(|(s, n)| Value::Duration(n, s))
+    split(nanos).filter(|_| i64::try_from(nanos).is_ok()).map(|(s, n)| Value::Duration(n, s))
 }
 
 #[inline]
@@ -40,13 +39,13 @@ pub(crate) fn sortable(millis: i64) -> String {
 }
 
 /// RFC 3339, in nanoseconds, or what PostgreSQL and people write for it: no seconds, or an offset of hours
-/// alone. A time without an offset names no instant, so it is refused.
+/// alone. A time without an offset names no instant, so it is refused, as is a leap second.
 pub(crate) fn parse_timestamp(text: &str) -> Option<i128> {
     let completed = || {
         let (minute, rest) = text.split_at_checked("2027-01-02T10:00".len())?;
         let (clock, offset) = rest.split_at(rest.find(['+', '-', 'Z', 'z'])?);
         let (hours, minutes) = offset.split_at_checked(3).unwrap_or((offset, ""));
-        let minutes = match minutes.trim_start_matches(':') {
+        let minutes = match minutes.strip_prefix(':').unwrap_or(minutes) {
             _ if hours.len() == 1 => ["", ""],
             "" => [":", "00"],
             given => [":", given],
@@ -57,7 +56,8 @@ pub(crate) fn parse_timestamp(text: &str) -> Option<i128> {
         .ok()
     };
     let time = DateTime::parse_from_rfc3339(text).ok().or_else(completed)?;
-    Some(nanos(time.timestamp(), time.timestamp_subsec_nanos()))
+    let subsecond = time.timestamp_subsec_nanos();
+    (i128::from(subsecond) < SECOND).then(|| nanos(time.timestamp(), subsecond))
 }
 
 /// CEL's form, `1h30m` or `-1.5s`, with `d` for 24 hours besides; in nanoseconds.
@@ -74,7 +74,7 @@ pub(crate) fn parse_duration(text: &str) -> Option<i128> {
         let (unit, tail) = tail.split_at_checked(tail.find(numeric).unwrap_or(tail.len()))?;
         let unit = match unit {
             "ns" => 1,
-            "us" | "µs" => 1000,
+            "us" | "\u{b5}s" | "\u{3bc}s" => 1000,
             "ms" => MILLISECOND,
             "s" => SECOND,
             "m" => 60 * SECOND,
@@ -96,7 +96,8 @@ pub(crate) fn parse_duration(text: &str) -> Option<i128> {
 /// takes an eighth of the module and goes out of date in it.
 pub(crate) fn parse_offset(zone: &str) -> Option<i64> {
     let Some((hours, minutes)) = zone.split_once(':') else { return (zone == "UTC").then_some(0) };
-    let size = i64::from(hours.parse::<i8>().ok()?).abs() * 3600 + i64::from(minutes.parse::<u8>().ok()?) * 60;
+    let below = |text: &str, end: u8| text.parse().ok().filter(|number: &u8| *number < end).map(i64::from);
+    let size = below(hours.strip_prefix('-').unwrap_or(hours), 24)? * 3600 + below(minutes, 60)? * 60;
     Some(if hours.starts_with('-') { -size } else { size })
 }
 

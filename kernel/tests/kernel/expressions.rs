@@ -36,6 +36,9 @@ fn these_hold_and_their_negations_do_not() {
         "now.getDayOfWeek() == 6 && now.getHours('+01:00') == 11 && now.getMinutes('-03:30') == 30 && now.getMonth() == 0",
         "string(now) == '2027-01-02T10:00:00Z' && int(now) == 1798884000 && duration('2h').getMinutes() == 120",
         "(args.missing || true) && !(args.missing && false) && [0, 1].exists(x, 1 / x == 1)",
+        "args.s.split('', 0) == [] && args.s.split('', 2) == ['h', 'éllo'] && duration('1\u{3bc}s') == duration('1us')",
+        "{'content-type': args.n}.`content-type` == 2 && has(args.map.`7`) && !has(args.map.`a.b/c`)",
+        "duration('61.234s').getMilliseconds() == 234 && duration('-1.5s').getMilliseconds() == -500",
         "agent == 'a' && !has(user.id) && 't' in contract.allowed_policy_types",
     ] {
         assert_eq!(code_of(rule, ARGS), Code::Ok, "{rule}");
@@ -63,6 +66,14 @@ fn what_cannot_be_evaluated_rejects_under_every_kind_of_rule() {
         "timestamp(args.day.substring(0, 19)) < now",
         "now.getHours(args.s) == 1",
         "args.list.all(x, x.y)",
+        "{args.n: 1}.exists(k, k == 2)",
+        "uint(-args.half) == 0",
+        "args.s.split('l', args.half) == []",
+        "args.s.replace('l', 'L', args.half) == args.s",
+        "now - timestamp('0001-01-01T00:00:00Z') > duration('0')",
+        "timestamp(args.day.replace(':00+', ':60+')) < now",
+        "now.getHours(string(args.n * 12) + ':00') == 10",
+        "now.getHours(string(args.n) + ':60') == 13",
         "role == 'admin'",
         "tenant != 'x'",
         "user.id != 'x'",
@@ -71,6 +82,20 @@ fn what_cannot_be_evaluated_rejects_under_every_kind_of_rule() {
             let decision = Loaded::new(&with_tool(&json!({ "rules": [{ kind: rule }] }))).check("t", ARGS);
             assert_eq!(decision.code, Code::RuleError, "{kind}: {rule}");
         }
+    }
+}
+
+#[test]
+fn what_would_be_misread_is_refused() {
+    for (rule, message) in [
+        ("{1: 'a'}.exists(k, k == 1)", "a map's keys are strings"),
+        ("[false].all(true, true)", "expected a name for the item"),
+        ("br'a' == args.s", "bytes are not supported"),
+        ("args.`a == 1", "not a field's name"),
+        ("`args`.n == 2", "expected a value, found a name in backticks"),
+    ] {
+        let problems = Loaded::try_new(&with_tool(&json!({ "rules": [{ "require": rule }] }))).err().unwrap();
+        assert_eq!(problems[0].message, message, "{rule}");
     }
 }
 

@@ -25,6 +25,14 @@ fn word_boundaries_are_ascii() {
 }
 
 #[test]
+fn a_rule_reads_spaces_as_re2_does() {
+    for tool in [in_rule(r"^a\s\S$"), in_rule(r"^a[\s,][^\s]$")] {
+        let codes = ["a b", "a\t\u{a0}", "a\u{a0}b", "a\x0bb"].map(|text| code(&tool, text));
+        assert_eq!(codes, [Code::Ok, Code::Ok, Code::RuleFailed, Code::RuleFailed], "{tool}");
+    }
+}
+
+#[test]
 fn a_schema_reads_patterns_as_javascript_does() {
     for (pattern, matching, other) in [
         ("^.$", "é", "\r"),
@@ -59,6 +67,7 @@ fn a_pattern_that_does_not_compile_names_the_cause() {
     for (tool, cause) in [
         (in_rule("(?=a)"), "look-around"),
         (in_rule(r"(a)\1"), "backreferences"),
+        (in_rule("a{,3}"), "repetition"),
         (in_schema("[z-a]"), "range"),
         (in_schema(r"\p{Greek}"), "Unicode property"),
         (in_schema(r"(\p{L}{999}){999}"), "too large"),

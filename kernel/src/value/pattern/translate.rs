@@ -3,6 +3,7 @@
 use super::Dialect;
 
 const JAVASCRIPT_SPACES: &str = r"\t-\r\x20\xA0\u1680\u2000-\u200A\u2028\u2029\u202F\u205F\u3000\uFEFF]";
+const RE2_SPACES: &str = r"\t\n\f\r\x20]";
 
 /// What came last inside a class, which decides whether `-` makes a range.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,9 +29,9 @@ pub(super) fn translate(source: &str, dialect: Dialect, boundaries: [&str; 2]) -
             (r"\D", _) => "[^0-9]",
             (r"\w", _) => "[0-9A-Za-z_]",
             (r"\W", _) => "[^0-9A-Za-z_]",
-            (r"\s" | r"\S", _) if javascript => {
+            (r"\s" | r"\S", _) => {
                 out.push_str(if token == r"\s" { "[" } else { "[^" });
-                JAVASCRIPT_SPACES
+                if javascript { JAVASCRIPT_SPACES } else { RE2_SPACES }
             }
             (r"\b", None) => boundaries[0],
             (r"\B", None) => boundaries[1],
@@ -46,8 +47,8 @@ pub(super) fn translate(source: &str, dialect: Dialect, boundaries: [&str; 2]) -
                 out.push('\\');
                 token
             }
-            // Python reads `{,3}` as a count.
-            ("{", None) if after.starts_with(',') => "{0",
+            // Python reads `{,3}` as a count. RE2 reads it as text, which nobody means, so there it stays an error.
+            ("{", None) if javascript && after.starts_with(',') => "{0",
             _ => token,
         };
         out.push_str(spelt);
