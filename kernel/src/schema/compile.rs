@@ -21,12 +21,13 @@ pub(crate) enum Strictness {
 impl<'a> Schema<'a> {
     pub(crate) fn compile(root: Node<'_, 'a>, strictness: Strictness) -> Self {
         let mut compiler =
-            Compiler { root, strictness, nodes: Vec::new(), waiting: Vec::new(), targets: HashMap::new() };
+            Compiler { base: root, strictness, nodes: Vec::new(), waiting: Vec::new(), targets: HashMap::new() };
         let root_id = compiler.add(root);
-        compiler.targets.insert("#", root_id);
+        compiler.targets.insert((address(root), "#"), root_id);
         let mut defaults = Vec::new();
         // A queue, because a chain of references can be far longer than the stack is deep.
-        while let Some((id, node)) = compiler.waiting.pop() {
+        while let Some((id, node, base)) = compiler.waiting.pop() {
+            compiler.base = base_of(node, base);
             let subschema = compiler.subschema(node);
             compiler.nodes.splice(id..=id, [subschema]);
             defaults.extend(node.get("default").map(|default| (id, default)));
@@ -44,16 +45,23 @@ impl<'a> Schema<'a> {
 }
 
 struct Compiler<'d, 'a> {
-    root: Node<'d, 'a>,
+    /// What `#` means in the subschema that is being compiled.
+    base: Node<'d, 'a>,
     strictness: Strictness,
     nodes: Vec<Subschema<'a>>,
-    waiting: Vec<(Id, Node<'d, 'a>)>,
-    targets: HashMap<&'a str, Id>,
+    /// Each with the base around it.
+    waiting: Vec<(Id, Node<'d, 'a>, Node<'d, 'a>)>,
+    /// By the address of a base, and a reference under it.
+    targets: HashMap<(usize, &'a str), Id>,
 }
 
 impl<'d, 'a> Compiler<'d, 'a> {
     fn add(&mut self, node: Node<'d, 'a>) -> Id {
-        self.waiting.push((self.nodes.len(), node));
+        self.add_under(node, self.base)
+    }
+
+    fn add_under(&mut self, node: Node<'d, 'a>, base: Node<'d, 'a>) -> Id {
+        self.waiting.push((self.nodes.len(), node, base));
         self.nodes.push(Subschema::default());
         self.nodes.len() - 1
     }
@@ -83,6 +91,11 @@ impl<'d, 'a> Compiler<'d, 'a> {
         let range = node.value.get("format").and_then(Value::as_str).and_then(format::integer_range);
         if range.is_some() {
             types.0 &= !Types::FRACTION.0;
+        }
+        for (inclusive, exclusive) in [("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")] {
+            if let (None, Some(Value::Bool(_))) = (node.value.get(inclusive), node.value.get(exclusive)) {
+                self.needs(node, &[exclusive], &format!("`{inclusive}`"));
+            }
         }
         let (least, greatest) = range.unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
         Subschema {
@@ -230,18 +243,31 @@ impl<'d, 'a> Compiler<'d, 'a> {
 
     fn reference(&mut self, reference: Node<'d, 'a>) -> Option<Id> {
         let text = reference.text()?;
-        if let Some(id) = self.targets.get(text) {
+        let key = (address(self.base), text);
+        if let Some(id) = self.targets.get(&key) {
             return Some(*id);
         }
-        let Some(target) = text.strip_prefix("#/").and_then(|pointer| pointer.split('/').try_fold(self.root, follow))
-        else {
+        let step = |(node, base), segment| Some((follow(node, segment)?, base_of(node, base)));
+        let mut segments = text.split('/');
+        let start = (segments.next() == Some("#")).then_some((self.base, self.base));
+        let Some((target, base)) = start.and_then(|start| segments.try_fold(start, step)) else {
             let help = "a reference points into the same schema, as `#/$defs/Name` does".into();
             return self.unenforced(reference, Focus::Value, format!("{} leads nowhere", Quoted(text)), Some(help));
         };
-        let id = self.add(target);
-        self.targets.insert(text, id);
+        let id = self.add_under(target, base);
+        self.targets.insert(key, id);
         Some(id)
     }
+}
+
+/// A subschema with an `$id` that is no mere fragment is a schema of its own, and its references start at it.
+fn base_of<'d, 'a>(node: Node<'d, 'a>, outer: Node<'d, 'a>) -> Node<'d, 'a> {
+    let id = node.value.get("$id").and_then(Value::as_str);
+    if id.is_some_and(|id| !id.is_empty() && !id.starts_with('#')) { node } else { outer }
+}
+
+fn address(node: Node) -> usize {
+    node.value.as_map().map_or(0, |map| map.in_any_order().as_ptr().addr())
 }
 
 /// One segment of a JSON pointer in a URI fragment.

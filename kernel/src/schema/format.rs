@@ -2,6 +2,8 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 
+use fluent_uri::{Iri, IriRef};
+
 use super::Strictness;
 use crate::value::time;
 
@@ -34,11 +36,11 @@ static FORMATS: [Format; 34] = [
     format("ipv4interface", |text| is_network(text, Some(32))),
     format("ipv6interface", |text| is_network(text, Some(128))),
     format("ipvanyinterface", |text| is_network(text, None)),
-    format("multi-host-uri", is_uri),
-    format("uri", is_uri),
-    format("url", is_uri),
-    format("iri", is_uri),
-    format("uri-reference", is_uri_reference),
+    format("multi-host-uri", is_url),
+    format("url", is_url),
+    format("uri", |text| text.is_ascii() && Iri::parse(text).is_ok()),
+    format("iri", |text| Iri::parse(text).is_ok()),
+    format("uri-reference", |text| text.is_ascii() && IriRef::parse(text).is_ok()),
     format("uuid", is_uuid),
     format("uuid1", |text| is_uuid_of(text, b'1')),
     format("uuid3", |text| is_uuid_of(text, b'3')),
@@ -51,15 +53,21 @@ static FORMATS: [Format; 34] = [
     format("base64url", |text| is_base64(text, b"-_")),
     format("regex", |text| fancy_regex::Expr::parse_tree(text).is_ok()),
     format("fraction", is_fraction),
-    format("json-pointer", |text| text.is_empty() || text.starts_with('/')),
+    format("json-pointer", is_json_pointer),
     format("jwt", |text| {
         text.split('.').count() == 3 && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
     }),
 ];
 
-/// In a tool's own schema these need no seconds and no offset, since pydantic and zod take such values.
-static LOCAL_TIMES: [Format; 2] =
-    [format("date-time", is_local_time), format("time", |text| is_local_time(&format!("2000-01-01T{text}")))];
+/// In a tool's own schema a time needs no seconds and no offset, and a URI no escapes, since pydantic and zod
+/// take such values.
+static LENIENT: [Format; 5] = [
+    format("date-time", is_local_time),
+    format("time", |text| is_local_time(&format!("2000-01-01T{text}"))),
+    format("uri", is_url),
+    format("iri", is_url),
+    format("uri-reference", has_no_delimiter),
+];
 
 /// These say how a value is stored or shown, and admit any.
 pub(super) const DESCRIPTIVE: [&str; 9] =
@@ -81,7 +89,7 @@ pub(super) fn is_zods(name: &str) -> bool {
 }
 
 pub(super) fn find(name: &str, strictness: Strictness) -> Option<&'static Format> {
-    let lenient = LOCAL_TIMES.iter().filter(|_| strictness == Strictness::Tool);
+    let lenient = LENIENT.iter().filter(|_| strictness == Strictness::Tool);
     lenient.chain(&FORMATS).find(|format| format.name == name)
 }
 
@@ -118,7 +126,15 @@ fn is_date_time(text: &str) -> bool {
         rest.strip_prefix('.').map_or(rest, |rest| rest.trim_start_matches(|letter: char| letter.is_ascii_digit()));
     has_shape(start, "0000-00-00T00:00:00")
         && ["Z", "+00:00", "-00:00"].iter().any(|shape| has_shape(offset, shape))
-        && time::parse_timestamp(text).is_some()
+        && (time::parse_timestamp(text).is_some()
+            || start.strip_suffix("60").is_some_and(|minute| ends_day(minute, rest)))
+}
+
+/// A leap second can only follow 23:59:59 in UTC.
+fn ends_day(minute: &str, rest: &str) -> bool {
+    let millis =
+        time::parse_timestamp(&[minute, "59", rest].concat()).map(|nanos| nanos.div_euclid(time::MILLISECOND) as i64);
+    millis.is_some_and(|millis| millis.rem_euclid(86_400_000) >= 86_399_000)
 }
 
 fn is_local_time(text: &str) -> bool {
@@ -132,8 +148,7 @@ fn is_duration(text: &str) -> bool {
         let mut unused = units.chars();
         part.split_inclusive(|letter: char| letter.is_ascii_uppercase()).all(|amount| {
             let number = amount.trim_end_matches(|letter: char| letter.is_ascii_uppercase());
-            number.starts_with(|first: char| first.is_ascii_digit())
-                && number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
+            number.splitn(2, '.').all(|digits| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()))
                 && unused.any(|unit| amount.ends_with(unit))
         })
     };
@@ -179,7 +194,7 @@ fn is_hostname(text: &str) -> bool {
             && label.trim_matches('-').len() == label.len()
             && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
     };
-    text.len() <= 253 && text.strip_suffix('.').unwrap_or(text).split('.').all(is_label)
+    text.len() <= 253 && text.split('.').all(is_label)
 }
 
 /// One plain address: no display name, quoting or list, which mailers read in different ways.
@@ -188,17 +203,23 @@ fn is_email(text: &str) -> bool {
         !atom.is_empty()
             && atom.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-/=?^_`{|}~".contains(&byte))
     };
-    text.split_once('@').is_some_and(|(local, host)| local.split('.').all(is_atom) && is_hostname(host))
+    text.split_once('@')
+        .is_some_and(|(local, host)| local.len() <= 64 && local.split('.').all(is_atom) && is_hostname(host))
 }
 
-fn is_uri_reference(text: &str) -> bool {
+fn is_json_pointer(text: &str) -> bool {
+    (text.is_empty() || text.starts_with('/')) && text.split('~').skip(1).all(|rest| rest.starts_with(['0', '1']))
+}
+
+fn has_no_delimiter(text: &str) -> bool {
     !text.contains(|letter: char| letter.is_whitespace() || letter.is_control() || "\"<>\\".contains(letter))
 }
 
-fn is_uri(text: &str) -> bool {
+/// As people write one, with characters that RFC 3986 would have escaped.
+fn is_url(text: &str) -> bool {
     let is_scheme = |scheme: &str| {
         scheme.starts_with(|first: char| first.is_ascii_alphabetic())
             && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte))
     };
-    text.split_once(':').is_some_and(|(scheme, _)| is_scheme(scheme)) && is_uri_reference(text)
+    text.split_once(':').is_some_and(|(scheme, _)| is_scheme(scheme)) && has_no_delimiter(text)
 }

@@ -14,9 +14,16 @@ fn holds(schema: &Value, valid: &[Value], invalid: &[Value]) {
     }
 }
 
+/// Each case is a schema, values that it admits and values that it does not.
+fn all_hold(cases: &Value) {
+    for case in cases.as_array().unwrap() {
+        holds(&case[0], case[1].as_array().unwrap(), case[2].as_array().unwrap());
+    }
+}
+
 #[test]
 fn each_keyword_is_enforced() {
-    let cases = json!([
+    all_hold(&json!([
         [{ "type": "integer" }, [1, 2.0, -7], [1.5, "1", null, true]],
         [{ "type": ["string", "null"] }, ["", null], [0, [], {}]],
         [{ "type": "string", "nullable": true }, [null], [1]],
@@ -42,13 +49,6 @@ fn each_keyword_is_enforced() {
         [{ "allOf": [{ "minimum": 1 }, { "maximum": 5 }], "not": { "const": 3 } }, [1], [0, 3, 6]],
         [{ "if": { "minimum": 10 }, "then": { "multipleOf": 10 }, "else": { "maximum": 2 } }, [20, 1], [15, 5]],
         [{ "$ref": "#/$defs/Node" }, [{ "next": { "next": {} } }], [{ "next": { "nxt": {} } }]],
-        [{ "format": "date-time" }, ["2027-01-02T10:00:00.5+01:00"], ["2027-02-30T10:00:00Z", "2027-01-02T10:00:00", "2027-01-02"]],
-        [{ "format": "duration" }, ["P1Y2M3DT4H5M6.5S", "PT1M", "-P2W"], ["P", "P1DT", "PT1D", "P1S", "P1D1Y", "P1", "1h"]],
-        [{ "format": "date" }, ["2028-02-29"], ["2027-02-29", "20270101"]],
-        [{ "format": "email" }, ["a.b+c@x.org"], ["a@", "a@x.org, b@y.org", "A <a@x.org>"]],
-        [{ "format": "uri" }, ["https://x.org/a?b"], ["x.org", "https://x.org/a b"]],
-        [{ "format": "uuid4" }, ["9b2f1c1e-8a4b-4c3d-9e2f-0a1b2c3d4e5f"], ["9b2f1c1e-8a4b-1c3d-9e2f-0a1b2c3d4e5f"]],
-        [{ "format": "ipv4" }, ["10.0.0.1"], ["10.0.0.256", "010.0.0.1"]],
         // As zod and pydantic write them: a format of their own beside its pattern, look-ahead, Unicode classes.
         [{ "format": "starts_with", "pattern": "^a\\.b.*" }, ["a.bc"], ["axb"]],
         [{ "pattern": "^(?!^[-+.]*$)[+-]?0*\\d*\\.?\\d*$" }, ["-1.50"], ["-", "1e3"]],
@@ -59,16 +59,51 @@ fn each_keyword_is_enforced() {
         [{ "format": "email", "pattern": "@x\\.org$" }, ["a@x.org"], ["a@y.org, b@x.org"]],
         [{ "prefixItems": [{ "minimum": 1 }], "items": [{ "maximum": 2 }] }, [[1]], [[0], [3]]],
         [{ "type": "number", "format": "uint8", "maximum": 999 }, [0, 255], [-5, 256, 1.5]],
+        [{ "contentMediaType": "application/json", "contentSchema": { "type": "array" } }, ["[1]"], ["1", "["]],
+    ]));
+}
+
+#[test]
+fn each_format_is_enforced() {
+    all_hold(&json!([
+        [{ "format": "date-time" }, ["2027-01-02T10:00:00.5+01:00"], ["2027-02-30T10:00:00Z", "2027-01-02T10:00:00", "2027-01-02"]],
+        [{ "format": "date-time" }, ["2016-12-31T23:59:60Z", "2016-12-31T15:59:60.5-08:00"], ["2016-12-31T10:00:60Z"]],
+        [{ "format": "duration" }, ["P1Y2M3DT4H5M6.5S", "PT1M", "-P2W"], ["P", "P1DT", "PT1D", "P1S", "P1D1Y", "P1", "1h", "PT1.S", "PT1.2.3S"]],
+        [{ "format": "time" }, ["23:59:60Z"], ["23:59:60+01:00"]],
+        [{ "format": "hostname" }, ["x.org"], ["x.org.", ""]],
+        [{ "format": "email" }, ["a".repeat(64) + "@x.org"], ["a".repeat(65) + "@x.org", "a@x.org."]],
+        [{ "format": "email" }, ["a.b+c@x.org"], ["a@", "a@x.org, b@y.org", "A <a@x.org>"]],
+        [{ "format": "json-pointer" }, ["", "/a~0~1"], ["a", "/a~", "/~2"]],
+        [{ "format": "uri" }, ["urn:a", "http://[::1]/%20"], ["http://x/%zz", "http://[/", "http://x/{a}", "http://é/"]],
+        [{ "format": "uri" }, ["https://x.org/a?b"], ["x.org", "https://x.org/a b"]],
+        [{ "format": "iri" }, ["http://é/"], ["http://é/%", "é"]],
+        [{ "format": "uri-reference" }, ["../a", ""], ["a#b#c", "1:a", "é"]],
+        [{ "format": "url" }, ["http://é/?a[]={b}"], ["http://x/ y"]],
+        [{ "format": "date" }, ["2028-02-29"], ["2027-02-29", "20270101"]],
+        [{ "format": "uuid4" }, ["9b2f1c1e-8a4b-4c3d-9e2f-0a1b2c3d4e5f"], ["9b2f1c1e-8a4b-1c3d-9e2f-0a1b2c3d4e5f"]],
+        [{ "format": "ipv4" }, ["10.0.0.1"], ["10.0.0.256", "010.0.0.1"]],
         [{ "format": "base64" }, ["aGk=", ""], ["aGk", "a b="]],
         [{ "format": "regex" }, ["^a+$"], ["("]],
         [{ "format": "ipv4network" }, ["10.0.0.0/8"], ["10.0.0.0/33", "::/0"]],
         [{ "format": "ipvanynetwork" }, ["::/0", "10.0.0.1"], ["x/8"]],
         [{ "format": "fraction" }, ["-1/3", "0.5"], ["1/0", "x"]],
-        [{ "contentMediaType": "application/json", "contentSchema": { "type": "array" } }, ["[1]"], ["1", "["]],
-    ]);
-    for case in cases.as_array().unwrap() {
-        holds(&case[0], case[1].as_array().unwrap(), case[2].as_array().unwrap());
-    }
+    ]));
+}
+
+#[test]
+fn a_reference_starts_at_the_nearest_id() {
+    let with_id =
+        |id| json!({ "$id": id, "$defs": { "Node": { "type": "number" } }, "items": { "$ref": "#/$defs/Node" } });
+    holds(&with_id("https://example.com/inner"), &[json!([1])], &[json!([{}])]);
+    holds(&with_id("#inner"), &[json!([{}])], &[json!([1])]);
+    let through = json!({ "$defs": { "Inner": with_id("inner") }, "$ref": "#/properties/x/$defs/Inner/items" });
+    holds(&through, &[json!(1)], &[json!({})]);
+}
+
+#[test]
+fn an_exclusive_flag_without_its_bound_is_a_mistake() {
+    let problems = Loaded::try_new(&with_tool(&json!({ "args": { "exclusiveMaximum": true } }))).err().unwrap();
+    assert_eq!(problems[0].message, "`exclusiveMaximum` does nothing without `maximum`");
 }
 
 #[test]
