@@ -15,6 +15,7 @@ fn holds(schema: &Value, valid: &[Value], invalid: &[Value]) {
 }
 
 /// Each case is a schema, values that it admits and values that it does not.
+#[cfg(test)]
 fn all_hold(cases: &Value) {
     for case in cases.as_array().unwrap() {
         holds(&case[0], case[1].as_array().unwrap(), case[2].as_array().unwrap());
