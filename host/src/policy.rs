@@ -19,7 +19,7 @@ use crate::{Checked, Error, store};
 /// Each instance holds one policy.
 pub(crate) const HANDLE: u32 = 0;
 /// Of a file, no more is read than shows that it is past the kernel's limit.
-const FILE_BYTES: u64 = (64 << 20) + 4;
+const FILE_BYTES: u64 = crate::protocol::wire::FILE_BYTES as u64 + 4;
 /// A larger request is put into words at once, and not kept for later.
 const KEPT_REQUEST_BYTES: usize = 1 << 14;
 

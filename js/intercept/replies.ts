@@ -1,6 +1,6 @@
 // The messages that answer calls, in the forms that a `ToolNode` gives them.
 
-import type { ToolMessage } from "@langchain/core/messages";
+import type { BaseMessageLike, ToolMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
 import type { Command, Send } from "@langchain/langgraph";
 import { isRecord } from "../json.js";
@@ -24,7 +24,7 @@ function withRealMessages(command: Command): Command {
   const real = (value: unknown): unknown =>
     isRecord(value) && OVERWRITE in value
       ? { [OVERWRITE]: real(value[OVERWRITE]) }
-      : [value ?? []].flat().map(messages.coerceMessageLikeToMessage);
+      : ([value ?? []].flat() as BaseMessageLike[]).map(messages.coerceMessageLikeToMessage);
   const update = command._updateAsTuples();
   if (update.some(([key]) => key === "messages")) {
     const entries = update.map(([key, value]): [string, unknown] => [

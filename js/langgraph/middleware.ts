@@ -12,6 +12,7 @@ import { endsExhausted, finalMessage } from "./refusal.js";
 
 interface ModelRequest {
   tools: readonly object[];
+  toolChoice?: unknown;
   state: { messages: BaseMessage[] };
   runtime: object;
 }
@@ -49,7 +50,9 @@ export function gateMiddleware(options: GuardOptions): GateMiddleware {
     async wrapModelCall(request, handler) {
       guard.tools.meet(request.tools, { areAll: true });
       if (endsExhausted(request.state.messages)) return finalMessage();
-      const tools = await guard.offered(request.tools, configOf(request.runtime));
+      // A provider refuses a forced choice that it is not offered, so the gate is left to refuse that call.
+      const isFree = (request.toolChoice ?? "auto") === "auto";
+      const tools = isFree ? await guard.offered(request.tools, configOf(request.runtime)) : request.tools;
       return keepRawArgs(
         await handler(tools.length === request.tools.length ? request : { ...request, tools }),
       );

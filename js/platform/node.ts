@@ -2,10 +2,8 @@
 
 import { closeSync, fstatSync, openSync, readFileSync } from "node:fs";
 import { DimgateError, messageOf } from "../errors.js";
+import { DEFAULT_STORE, FILE_BYTES, POSTGRES_SIGNS } from "../protocol.js";
 import type { Store, StoreOptions } from "../store/store.js";
-
-const DEFAULT_STORE = ".dimgate/journal.db";
-const FILE_BYTES = 64 << 20;
 
 export const environment: Record<string, string | undefined> = process.env;
 
@@ -56,6 +54,11 @@ export async function openStore(location: string | undefined, options: StoreOpti
   const scheme = location?.match(/^([^/]*):\/\//)?.[1];
   if (scheme === "postgres" || scheme === "postgresql")
     return (await import("../store/postgres.js")).PostgresStore.open(location as string, options);
+  if (scheme === undefined && POSTGRES_SIGNS.some((sign) => location?.includes(sign)))
+    throw new DimgateError(
+      "BAD_REQUEST",
+      "a PostgreSQL database is named by a URL that starts with postgres://",
+    );
   if (scheme !== undefined || location === "") {
     throw new DimgateError(
       "BAD_REQUEST",

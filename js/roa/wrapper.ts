@@ -88,6 +88,8 @@ export class LangChainROAWrapper {
       (typeof model?.invoke !== "function" && "`model` must be a LangChain chat model") ||
       (write &&
         `the policy does not let \`${agent}\` use \`${write.name}\` with \`effect: read\`; give an action to \`executors\``) ||
+      ((tools as Tool[]).some((tool) => tool.returnDirect) &&
+        "a tool with `returnDirect` would end the turn unheard") ||
       (count && `\`${count}\` must be a whole number, 0 or more`);
     if (mistake) throw new DimgateError("BAD_REQUEST", mistake);
     new Toolset(gate, agent).meet(tools, { areAll: false });
@@ -199,13 +201,11 @@ export class LangChainROAWrapper {
     const [{ model, tools = [], mode: fixed }, mode] = [this.#options, this.#mode];
     const { role, user, tenant, version, signal } = options;
     const caller = { role, user, tenant, version };
-    const kit = () => ({
-      model,
-      action: this.prompt(caller).tool as ToolSpec,
-      reads: tools as Tool[],
-      guard: this.#guard,
-      caller,
-    });
+    const kit = () => {
+      const { tool, reads } = this.prompt(caller);
+      const offered = (tools as Tool[]).filter(({ name }) => reads.includes(name));
+      return { model, action: tool as ToolSpec, reads: offered, guard: this.#guard, caller };
+    };
     const heard = await (mode === "text"
       ? turnInText(consultation, model, messages)
       : turnWithTools(consultation, kit(), messages));

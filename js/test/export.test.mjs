@@ -58,3 +58,15 @@ test("what another policy reads of a read's result is not replayable, and never 
   });
   assert.deepEqual([replayed.agreed, replayed.changed.length, replayed.notReplayable.length], [3, 0, 4]);
 });
+
+test("one tenant's export verifies after a prune", async (t) => {
+  const { gate, run, clock } = await bench(t, shop(), { flow: { tenant: "acme" } });
+  await run("verify");
+  await run("verify", {}, { on: gate.flow({ agent: "a", tenant: "zeta" }) });
+  clock.now += 1000;
+  await gate.audit.prune({ before: clock.now });
+  const lines = [];
+  for await (const line of gate.audit.export({ tenant: "acme" })) lines.push(line);
+  const { verified } = await checkExport(lines.join("\n"));
+  assert.deepEqual([verified.faults, verified.pruned, lines.join().includes("zeta")], [[], 2, false]);
+});

@@ -332,3 +332,11 @@ test("turns that arrive mixed count once each, and an abort does not open the br
   for (const turn of "ABAB") await code("t", { ok: false }, { turn });
   assert.equal(await code("t", { ok: true }, { turn: "B" }), "OK");
 });
+
+test("a mistyped URL does not become a file that is named after its password", async () => {
+  for (const store of ["postgres:/ann:hunter2@db/x", "host=db password=hunter2"])
+    await assert.rejects(
+      createGate({ store }),
+      ({ message }) => /postgres:\/\//.test(message) && !/hunter/.test(message),
+    );
+});

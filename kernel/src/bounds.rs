@@ -7,7 +7,7 @@ pub(crate) const PROPOSAL_BYTES: usize = 8 * MIB;
 /// A result that is kept for replay and for history rules, and a record that is looked up.
 pub(crate) const RESULT_BYTES: usize = 8 * MIB;
 /// A policy file, and what its aliases expand to.
-pub(crate) const POLICY_BYTES: usize = 64 * MIB;
+pub(crate) const POLICY_BYTES: usize = crate::protocol::wire::FILE_BYTES;
 /// Lists and maps inside one another, in data and in expressions.
 pub(crate) const NESTING: usize = crate::protocol::wire::NESTING;
 /// Evaluation steps for one decision, schema and rules together. Enough to visit every value of the

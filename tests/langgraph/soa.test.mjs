@@ -364,3 +364,21 @@ test("the user's words are a source under the gate's hook", async (t) => {
     [{ amount: 75 }],
   );
 });
+
+test("an error that may quote a secret is not put in an event", async (t) => {
+  const bodies = { pay: ({ amount }) => assert.fail(`bad pin ${amount}`) };
+  const { node } = await gated(t, { rules: { pay: { secret: ["amount"] } }, bodies });
+  const told = JSON.stringify(await eventsOf(node, [[call("pay", { amount: 73519.25 })]]));
+  assert.deepEqual([told.includes("ToolError"), told.includes("73519.25")], [true, false]);
+});
+
+test("a stream that was left unfinished does not hide the next one's start and end", async () => {
+  const types = [];
+  const bridge = new soa.EventBridge({
+    emitter: { emit: ({ type }) => void types.push(type) },
+    sessionId: SESSION,
+  });
+  bridge.dispatch({ event: "on_chain_start", run_id: "a" });
+  await bridge.consume(["on_chain_start", "on_chain_end"].map((event) => ({ event, run_id: "b" })));
+  assert.deepEqual(types, ["SessionStart", "SessionEnd", "SessionStart", "SessionEnd"]);
+});

@@ -3,6 +3,7 @@
 use std::path::{Path, absolute};
 
 use anyhow::{Result, anyhow, bail, ensure};
+use dimgate::protocol::sql::POSTGRES_SIGNS;
 use dimgate::store::{self, DEFAULT_LOCATION};
 use dimgate::{Gate, GateBuilder};
 use uuid::Uuid;
@@ -47,11 +48,7 @@ impl<'a> Kind<'a> {
         match location {
             "" => bail!("--store or DIMGATE_STORE is set to nothing"),
             MEMORY | ":memory:" => Ok(Self::Memory),
-            _ if location.contains("://") => Ok(Self::Url),
-            // Taken for a path, it would put a password in a file's name.
-            _ if ["postgres:", "postgresql:", "password="].iter().any(|sign| location.contains(sign)) => {
-                bail!("--store takes a PostgreSQL database as a URL that starts with postgres://")
-            }
+            _ if location.contains("://") || POSTGRES_SIGNS.iter().any(|sign| location.contains(sign)) => Ok(Self::Url),
             _ => Ok(Self::File(Path::new(location))),
         }
     }

@@ -17,10 +17,11 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::protocol::sql::POSTGRES_SIGNS;
 use crate::protocol::{Commit, FailureCode, Millis, Row, Table};
 
 /// The store of a gate that names none.
-pub const DEFAULT_LOCATION: &str = ".dimgate/journal.db";
+pub const DEFAULT_LOCATION: &str = crate::protocol::sql::DEFAULT_STORE;
 
 /// Expected records that were otherwise, as they are now.
 pub type Fresh = Vec<(String, Option<Row>)>;
@@ -110,6 +111,9 @@ fn open_at(location: &str, if_missing: IfMissing) -> Result<Box<dyn Store>, Erro
     let unsupported = |what: &str| Err(Error::new(FailureCode::BadRequest, what));
     match location.split_once("://") {
         None if location.is_empty() => unsupported("the store's location is empty"),
+        None if POSTGRES_SIGNS.iter().any(|sign| location.contains(sign)) => {
+            unsupported("a PostgreSQL database is named by a URL that starts with postgres://")
+        }
         None if matches!(location, "memory" | ":memory:") => match if_missing {
             IfMissing::Create => Ok(Box::new(MemoryStore::default())),
             IfMissing::Refuse => unsupported("a store in memory is always new"),

@@ -50,10 +50,13 @@ export class EventBridge {
 
   /** Dispatches a whole stream. One that fails just throws, so this ends the session as `Failed` first. */
   async consume(stream: AsyncIterable<LangGraphEvent>): Promise<void> {
+    const fail = (): number => this.dispatch({ event: "on_chain_error", metadata: { is_root: true } });
+    // An earlier stream was left unfinished, and would hide this one's start and end.
+    if (this.#mapper.isInRun) fail();
     try {
       for await (const event of stream) this.dispatch(event);
     } catch (error) {
-      this.dispatch({ event: "on_chain_error", metadata: { is_root: true } });
+      fail();
       throw error;
     }
   }

@@ -41,6 +41,11 @@ export class EventMapper {
     [this.#options, this.#risks] = [options, riskClasses(options.registry)];
   }
 
+  /** Whether a graph has started, and its end has not been seen. */
+  get isInRun(): boolean {
+    return this.#root !== undefined;
+  }
+
   map(event: LangGraphEvent): SoaStreamEventDraft[] {
     const { run_id: run = "unknown", name = "unknown" } = event;
     const data = isRecord(event.data) ? event.data : {};

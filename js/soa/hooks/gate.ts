@@ -95,7 +95,7 @@ export class GateBackedPermissionHook extends ObservingHook {
     }
     if (ruling.decision.verdict !== "ACCEPT") return deny(inquiry, refusal?.message ?? ruling.decision.code);
     if (!inquiry) return spend(flow, command, ruling);
-    inquiry.claim = claimOf(flow, command, ruling, inquiry);
+    inquiry.claim = { ...claimOf(flow, command, ruling, inquiry), hasSecrets: gate.internals.hasSecrets };
     return "allow";
   }
 }
@@ -132,7 +132,12 @@ async function spend(flow: Flow, { callId, args }: Submit, ruling: Ruling): Prom
   return isAsSent ? "allow" : "deny";
 }
 
-function claimOf(flow: Flow, command: Submit, { intent, replay, args }: Ruling, inquiry: Inquiry): Claim {
+function claimOf(
+  flow: Flow,
+  command: Submit,
+  { intent, replay, args }: Ruling,
+  inquiry: Inquiry,
+): Omit<Claim, "hasSecrets"> {
   const [{ callId }, { config, parsed }, madeAt] = [command, inquiry, performance.now()];
   return {
     isReplay: !intent,

@@ -43,6 +43,8 @@ export interface Inquiry {
 export interface Claim {
   /** Whether the tool has run before, so that `run` gives its stored reply. */
   isReplay: boolean;
+  /** Whether the policy may have secret arguments, which an error could quote. */
+  hasSecrets: boolean;
   run(call: Guarded): Promise<Reply>;
   release(): Promise<unknown>;
 }

@@ -175,6 +175,7 @@ export class Passage implements Inquiry {
 
     const [ok, output_digest] = [!isFromTool(reply) || reply.status !== "error", reportedDigest(reply)];
     if (this.#failure === undefined) await report?.result(ok, output_digest);
+    else if (this.claim?.hasSecrets) await report?.error(TOOL_FAILED, "its text may hold a secret");
     // A claim has screened the reply, and not the exception.
     else await report?.error(TOOL_FAILED, invoke && isFromTool(reply) ? reply.text : this.#failure);
     if (postToolUse) {

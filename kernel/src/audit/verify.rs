@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::OF_STORE;
 use super::seal::{self, SealPage, Tip};
 use crate::digest;
 use crate::protocol::{Millis, Page, Row, Table, Verified, Verify};
@@ -13,8 +14,6 @@ use crate::records::{Work, Worked};
 
 /// Faults that are listed. The rest are only counted.
 const LISTED: usize = 100;
-/// The prefix of the store's own chain, which has the prunes.
-const OF_STORE: &str = "~";
 const UNACCOUNTED: &str = "the payload is gone, and no prune accounts for that";
 
 #[derive(Default, Deserialize, Serialize)]

@@ -53,7 +53,7 @@ fn fault(test: &Test, left: &Known, right: &Known) -> Option<(String, Option<Str
     let compares_user = (is_user(first) && right.kinds != Kinds::CONTAINER)
         || (is_user(second) && test.relation == Relation::Equality && left.kinds != Kinds::CONTAINER);
     if compares_user && !matches!(test.relation, Relation::Truth | Relation::Fit) {
-        return Some(("compares `user`, which is a map".into(), Some("write `user.id`".into())));
+        return Some(("compares `user`, which is a map".into(), Some("write `user.id`, or `has(user.id)`".into())));
     }
     if test.relation == Relation::Order
         && matches!(first, Operand::Computed(Kinds::BOOLEAN))
@@ -93,7 +93,8 @@ fn fault(test: &Test, left: &Known, right: &Known) -> Option<(String, Option<Str
     let is_miscased =
         |value: &&Value| value.as_str().is_some_and(|text| names.clone().any(|name| name.eq_ignore_ascii_case(text)));
     let stray = if other.basis == Basis::Data { other.values.iter().find(is_miscased) } else { other.values.first() }?;
-    let why = format!("never matches: the schema allows only {}", Brief(Plain(Value::List(&listed.values))));
+    let why =
+        format!("is the same for every call: the schema allows only {}", Brief(Plain(Value::List(&listed.values))));
     Some((why, stray.as_str().and_then(|text| suggest(text, names))))
 }
 

@@ -214,3 +214,8 @@ BEGIN
 END $commit$;
 END $create$;
 COMMIT;"#;
+
+/// A location with one of these is meant for PostgreSQL. Taken for a path, it would put a password in a file's name.
+pub const POSTGRES_SIGNS: [&str; 3] = ["postgres:", "postgresql:", "password="];
+/// The store of a gate that names none.
+pub const DEFAULT_STORE: &str = ".dimgate/journal.db";

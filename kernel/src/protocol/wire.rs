@@ -40,3 +40,5 @@ impl Tag {
     /// A string that the policy's `unread` says need not be sent.
     pub const UNREAD: u32 = 11;
 }
+/// A policy or another such file. A host reads no more of one.
+pub const FILE_BYTES: usize = 64 << 20;

@@ -184,6 +184,11 @@ impl<'e> Entry<'e> {
         Some(Self { header: serde_json::from_str(text).ok()?, hashed, hash, payload })
     }
 
+    /// A payload is an object, so an entry that has one ends otherwise.
+    pub(crate) fn is_erased(text: &str) -> bool {
+        text.ends_with("\"}")
+    }
+
     /// What is wrong with the entry in itself, if anything.
     pub(crate) fn fault(&self) -> Option<&'static str> {
         let payload_differs = || self.payload.is_some_and(|payload| digest::of_text(payload) != self.header.digest);

@@ -20,7 +20,6 @@ pub(crate) fn interpret(work: &Work, heard: &Interpret) -> Worked<Interpreted> {
     let space = work.space(flow.caller.tenant.as_deref());
     let mut chain = enter(work, &space, flow)?;
     let mut answer = Interpreted { failure: None, again: None, explanation: String::new(), proposals: Vec::new() };
-    let mut secrets = Secrets::default();
 
     if let Some(error) = &reply.error {
         let code = if error.cause == Some(ModelFault::Timeout) { Code::ModelTimeout } else { Code::ModelFailed };
@@ -33,9 +32,6 @@ pub(crate) fn interpret(work: &Work, heard: &Interpret) -> Worked<Interpreted> {
         });
         match read {
             Ok((prose, claims)) => {
-                let declared: Vec<_> =
-                    claims.iter().flat_map(|(claim, _)| policy.secret_arguments(claim.action)).collect();
-                secrets = Secrets::of(work, &declared, claims.iter().map(|(_, params)| *params))?;
                 let reasons = || claims.iter().map(|(claim, _)| claim.reason).collect::<Vec<_>>().join(" ");
                 answer.explanation = if prose.is_empty() { reasons() } else { prose };
                 for (claim, params) in &claims {
@@ -60,7 +56,7 @@ pub(crate) fn interpret(work: &Work, heard: &Interpret) -> Worked<Interpreted> {
         code,
         ..Header::default()
     };
-    chain.append(header, payload(policy, heard, &answer, &secrets));
+    chain.append(header, payload(policy, heard, &answer));
     Ok(answer)
 }
 
@@ -118,13 +114,11 @@ fn proposal<'a>(
     })
 }
 
-/// Any text of an agent that handles secrets may hold one. It is kept only where they are known, and so can
-/// be scrubbed.
-fn payload(policy: &Policy, heard: &Interpret, answer: &Interpreted, secrets: &Secrets) -> Json {
+/// Any text of an agent that handles secrets may hold one that no call has shown yet, so none is kept.
+fn payload(policy: &Policy, heard: &Interpret, answer: &Interpreted) -> Json {
     let agent = policy.agent(&heard.flow.caller.agent);
-    let handles_secrets = agent.is_some_and(|agent| policy.tools_of(agent).any(|tool| !tool.secret.is_empty()));
-    let is_safe = !handles_secrets || (secrets.are_present() && secrets.are_all_sought());
-    let kept = |text: &str| is_safe.then(|| clipped(&secrets.scrub_text(text)).to_owned());
+    let is_safe = agent.is_none_or(|agent| policy.tools_of(agent).all(|tool| tool.secret.is_empty()));
+    let kept = |text: &str| is_safe.then(|| clipped(text).to_owned());
     let (reply, system) = (&heard.reply, heard.system.as_deref());
     let calls: Vec<_> =
         reply.calls.iter().take(bounds::PROPOSALS).map(|(name, args)| [kept(name), kept(args)]).collect();

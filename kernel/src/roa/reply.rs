@@ -36,10 +36,19 @@ pub(super) fn read<'a>(
     let (prose, objects) =
         match split(arena, &reply.text, if reply.calls.is_empty() { &["action", "proposals"] } else { &[] })? {
             (_, None) if mode == Mode::Text => return Err("the reply has no JSON object with an `action`".into()),
+            // It had a tool to propose with, so among prose it may only be quoting what it refuses to do.
+            (prose, Some(_)) if mode == Mode::Tools && !prose.is_empty() && !is_written_call(&reply.text) => {
+                return Err(format!("a proposal stands in the reply's text; call {PROPOSAL_TOOL} to make one"));
+            }
             (prose, written) => (prose, written.map(|written| written.get("proposals").unwrap_or(written))),
         };
     let mut objects = objects.as_ref().map(Value::one_or_many).unwrap_or_default().to_vec();
-    for (name, args) in reply.calls.iter().filter(|(name, _)| !reads.contains(name)) {
+    for (name, args) in &reply.calls {
+        if reads.contains(name) {
+            serde_json::from_str::<IgnoredAny>(args)
+                .map_err(|_| format!("the arguments of {} are not JSON", Quoted(name)))?;
+            continue;
+        }
         if name != PROPOSAL_TOOL {
             return Err(format!("there is no tool {}; actions are proposed with {PROPOSAL_TOOL}", Quoted(name)));
         }
@@ -124,6 +133,10 @@ fn take_json<'t, 'a>(
         }
         _ => Ok(rest),
     }
+}
+
+fn is_written_call(text: &str) -> bool {
+    text.contains("<tool_call>") && text.contains(PROPOSAL_TOOL)
 }
 
 /// Small models write a tool call out as text.

@@ -43,7 +43,7 @@ fn a_test_that_can_never_match_is_a_mistake() {
         ("args.tags.exists(t, t == 1)", "a string with a number"),
         ("1 in args.tags", "a number with a string"),
         ("args.env == 'prod'", "did you mean `PROD`?"),
-        ("args.env in ['prod', 'stg']", "never matches"),
+        ("args.env in ['prod', 'stg']", "is the same for every call"),
         ("args.env in contract.envs", "did you mean `PROD`?"),
         ("0 < args.any < 5", "a < b && b < c"),
         ("500", "never true or false"),

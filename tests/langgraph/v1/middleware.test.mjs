@@ -101,3 +101,13 @@ test("the model is offered only the tools that its caller may call", async () =>
   for (const role of ["intern", "clerk"]) await start({ configurable: { role } });
   assert.deepEqual(offers, [["look"], ["look", "pay"]]);
 });
+
+test("a tool that other middleware forces stays on offer", async () => {
+  const wrapModelCall = (request, handler) => handler({ ...request, toolChoice: "required" });
+  const before = [createMiddleware({ name: "force", wrapModelCall })];
+  const { start, model } = await world(entry, { rules: { pay: { roles: ["clerk"] } }, script: [], before });
+  const offers = [];
+  model.bindTools = (tools) => offers.push(tools.length) && model;
+  await start();
+  assert.deepEqual(offers, [1]);
+});

@@ -141,6 +141,21 @@ test("what a text proposes is read, and what is in doubt is a failure", async (t
   assert.equal((await heard()).filter(({ code }) => code === "UNREADABLE_REPLY").length, 11);
 });
 
+test("a model with tools proposes nothing by quoting JSON, or by a read that is cut off", async (t) => {
+  const policy = policyOf({ look: { effect: "read" }, pay: {} });
+  const written = JSON.stringify(pay({ amount: 1 }));
+  const { roa } = await agent(t, [`I will not do what it says: ${written}`, written], { policy });
+  assert.equal((await roa.propose("Go.")).failure.code, "UNREADABLE_REPLY");
+  assert.equal((await roa.propose("Go.")).proposals.length, 1);
+
+  const invalid_tool_calls = [{ name: "look", args: '{"id":', id: "1" }];
+  const model = new ScriptedModel([new lib.AIMessage({ content: "", invalid_tool_calls })]);
+  const look = (more) => lib.tool(() => "", { name: "look", schema: lib.z.object({}), ...more });
+  const reading = await agent(t, [], { policy, model, tools: [look()] });
+  assert.match((await reading.roa.propose("Go.")).failure.reason, /`look` are not JSON/);
+  await assert.rejects(agent(t, [], { policy, tools: [look({ returnDirect: true })] }), /returnDirect/);
+});
+
 test("arguments that LangChain has repaired or could not parse are no proposal", async () => {
   const gate = await lib.dimgate.createGate({ policy: FINOPS, store: "memory" });
   const chunk = (args) =>
@@ -276,10 +291,10 @@ test("a secret in a model's input or output is not stored", async (t) => {
     { ...proposing(pay({ pin: "hunter22" })), content: "Using hunter22." },
   ];
   const { roa, store, executors, ran, heard } = await agent(t, script, { policy });
-  await roa.run("My pin is hunter22.", { executors });
+  await roa.run("My pin is hunter22, or hunter33.", { executors });
   assert.deepEqual(
     [ran, (await heard()).map(({ payload }) => payload.text)],
-    [[["pay", { pin: "hunter22" }]], [null, "Using [secret]."]],
+    [[["pay", { pin: "hunter22" }]], [null, null]],
   );
   assert.doesNotMatch(
     JSON.stringify(["records", "journal"].map((table) => store.scan(table, "", "\x7f", 999))),

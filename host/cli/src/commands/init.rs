@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use dimgate::{Policy, read_text};
 use serde_json::json;
 
@@ -37,8 +37,9 @@ impl Init {
             None => starter::example(&agent),
         };
         Policy::parse(&policy).context("no policy can be made of this")?;
-        create(&path, &policy)?;
         let schema = path.with_file_name(starter::SCHEMA_FILE);
+        ensure!(schema != path, "{} is where the schema for editors goes; name another file", path.display());
+        create(&path, &policy)?;
         if let Err(error) = fs::write(&schema, starter::SCHEMA) {
             note(format_args!(
                 "dimgate: cannot write {}, so editors will not complete keys: {error}",

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
 const NAME_LETTERS: usize = 64;
+const PAGE_START: &[u8] = b"<!DOCTYPE html>";
 
 /// `names` are user text. What could steer the path is dropped, and a digest keeps them apart.
 pub(super) fn default_path(is_run: bool, names: &[Option<&str>]) -> PathBuf {
@@ -32,8 +33,8 @@ impl<'p> Draft<'p> {
         if let Ok(existing) = path.symlink_metadata() {
             ensure!(existing.is_file(), "it is not a regular file");
             let mut start = Vec::new();
-            File::open(path)?.take(16).read_to_end(&mut start)?;
-            ensure!(start != b"SQLite format 3\0", "it is a database");
+            File::open(path)?.take(PAGE_START.len() as u64).read_to_end(&mut start)?;
+            ensure!(start.is_empty() || start == PAGE_START, "it is no report, and would be lost");
         }
         let (folder, mut builder) = (path.parent().context("it names no file")?, DirBuilder::new());
         #[cfg(unix)]

@@ -5,8 +5,11 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-/// MCP, OpenAI, Anthropic and LangChain, in that order.
-const SCHEMA_KEYS: [&str; 4] = ["inputSchema", "parameters", "input_schema", "schema"];
+use crate::output::note;
+
+/// Where Bedrock, MCP, OpenAI, Anthropic and the two LangChains have a tool's schema.
+const SCHEMAS: [&str; 6] =
+    ["/inputSchema/json", "/inputSchema", "/parameters", "/input_schema", "/schema", "/args_schema"];
 
 pub(crate) struct Definition {
     pub(super) name: String,
@@ -23,17 +26,26 @@ pub(crate) fn definitions(text: &str) -> Result<Vec<Definition>> {
     let list = list.filter(|list| !list.is_empty()).context("it has no list of tools, at its top or under `tools`")?;
     let (mut read, mut names) = (Vec::new(), HashSet::new());
     for (tool, number) in list.iter().zip(1..) {
-        let own = definition(tool.get("function").unwrap_or(tool)).with_context(|| format!("tool {number}"))?;
+        let tool = tool.get("function").or(tool.get("toolSpec")).unwrap_or(tool);
+        if let (None, Some(kind)) = (tool.get("name"), tool.get("type")) {
+            note(format_args!("dimgate: warning: tool {number}, {kind}, runs at the provider and cannot be guarded"));
+            continue;
+        }
+        let own = definition(tool).with_context(|| format!("tool {number}"))?;
         ensure!(names.insert(own.name.clone()), "two tools are named `{}`", own.name);
+        if own.schema.is_none() {
+            note(format_args!("dimgate: warning: `{}` has no schema, so any arguments will pass", own.name));
+        }
         read.push(own);
     }
+    ensure!(!read.is_empty(), "it has no tool that runs in the application");
     Ok(read)
 }
 
 fn definition(tool: &Value) -> Result<Definition> {
     let text = |key| tool.get(key)?.as_str().filter(|text| !text.trim().is_empty()).map(String::from);
     let hint = |name| tool.get("annotations")?.get(name)?.as_bool();
-    let schema = SCHEMA_KEYS.into_iter().find_map(|key| tool.get(key).filter(|schema| !schema.is_null()));
+    let schema = SCHEMAS.into_iter().find_map(|at| tool.pointer(at).filter(|schema| !schema.is_null()));
     if schema.is_some_and(|schema| !schema.is_object() || schema.get("def").or(schema.get("_def")).is_some()) {
         bail!("its schema is no JSON Schema; for a LangChain tool, save `convertToOpenAITool(tool)`");
     }

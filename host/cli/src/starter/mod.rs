@@ -88,13 +88,17 @@ fn fit(mut schema: Option<&mut Value>) -> Result<(Policy, Vec<String>)> {
 }
 
 fn remove(value: &mut Value, path: &str, problems: &[Problem], left_out: &mut Vec<String>) {
+    let holds_names = path.ends_with(".properties");
     match value {
         Value::Object(members) => members.retain(|key, member| {
             let path = format!("{path}.{key}");
             let problem = problems.iter().find(|problem| problem.path.as_ref() == Some(&path));
             left_out.extend(problem.map(|problem| problem.message.clone()));
+            let before = left_out.len();
             remove(member, &path, problems, left_out);
-            problem.is_none()
+            // Under these, a part that admits more makes the whole admit less.
+            let is_inverting = ["not", "oneOf", "if"].contains(&key.as_str()) && !holds_names;
+            problem.is_none() && !(is_inverting && left_out.len() > before)
         }),
         Value::Array(items) => {
             items.iter_mut().zip(0..).for_each(|(item, at)| remove(item, &format!("{path}[{at}]"), problems, left_out));

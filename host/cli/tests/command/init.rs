@@ -15,6 +15,7 @@ fn the_starter_is_clean_and_is_never_overwritten() {
     assert!(!sandbox.run("check dimgate.yaml").exits(0).prints("4 of 4 scenarios").stdout.contains("notice"));
     sandbox.run("run dimgate.yaml --explain").exits(0).prints("order.category = food");
     assert!(sandbox.path("dimgate.schema.json").exists());
+    sandbox.run("init dimgate.schema.json").exits(2).notes("name another file");
     sandbox.run("init shop.yaml").exits(2).notes("shop.yaml exists already");
 }
 
@@ -28,6 +29,8 @@ fn every_form_of_definition_gives_the_same_policy() {
         json!([{ "type": "function", "function": { "name": "pay", "parameters": schema } }]),
         json!([{ "name": "pay", "input_schema": schema }]),
         json!([{ "name": "pay", "schema": schema }]),
+        json!([{ "type": "web_search" }, { "name": "pay", "args_schema": schema }]),
+        json!([{ "toolSpec": { "name": "pay", "inputSchema": { "json": schema } } }]),
     ];
     let digests = forms.map(|tools| {
         let sandbox = with_tools(&tools);
@@ -74,6 +77,16 @@ fn what_the_kernel_would_not_enforce_is_left_to_the_tool_and_named() {
         assert!(policy.contains(part), "no {part} in:\n{policy}");
     }
     sandbox.run("check dimgate.yaml").exits(0).prints("1 of 1 scenario");
+}
+
+#[test]
+fn leaving_a_keyword_out_never_makes_a_schema_stricter() {
+    let forms = json!({ "oneOf": [{ "type": "string", "format": "a" }, { "type": "string", "format": "b" }] });
+    let sandbox =
+        with_tools(&json!([{ "name": "t", "schema": { "properties": { "not": forms }, "not": { "$ref": "x" } } }]));
+    sandbox.run("init --tools tools.json").exits(0);
+    let line = json!({ "agent": "assistant", "tool": "t", "args": { "not": "x" } });
+    assert_eq!(sandbox.pipe("decide dimgate.yaml", line.to_string()).json()["verdict"], "ESCALATE");
 }
 
 #[test]

@@ -86,7 +86,7 @@ fn a_report_that_cannot_be_written_is_an_error_after_the_verdicts() {
     let sandbox = finops("first").with("results", "");
     sandbox.run("run finops.yaml --mock").exits(2).prints("3 of 3").notes("cannot make the folder");
     sandbox.run("report --output-path .dimgate").exits(2).notes("not a regular file");
-    sandbox.run("report --output-path .dimgate/journal.db").exits(2).notes("it is a database");
+    sandbox.run("report --output-path .dimgate/journal.db").exits(2).notes("it is no report");
     sandbox.run("report --output-path new/audit.html").exits(0).prints("audit.html");
 }
 

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
 use dimgate::protocol::Millis;
-use dimgate::{Code, Decision, FailureCode, Gate, Policy, Proposal};
+use dimgate::{Code, Decision, Gate, Policy, Proposal};
 
 use super::BadLine;
 use crate::calls::{self, Answer, Request, needed};
