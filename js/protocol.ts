@@ -103,6 +103,16 @@ export const TAG_BITS = 4 as const;
 
 export const REQUEST_BYTES = 35651584 as const;
 
+export const FILE_BYTES = 67108864 as const;
+
+export const DEFAULT_STORE = ".dimgate/journal.db" as const;
+
+export const POSTGRES_SIGNS = [
+  "postgres:",
+  "postgresql:",
+  "password="
+] as const;
+
 export const NESTING = 64 as const;
 
 export const FORMAT = 1 as const;
@@ -1843,7 +1853,7 @@ redacted: string | null,
 results: Array<ScreenResult>, };
 
 /**
- * Fixes where every chain stands. The last page has the result.
+ * Verifies the journal, and fixes where every chain stands. The last page has the result.
  */
 export type Seal = Record<symbol, never>;
 
