@@ -368,7 +368,7 @@ test("the user's words are a source under the gate's hook", async (t) => {
 test("an error that may quote a secret is not put in an event", async (t) => {
   const bodies = { pay: ({ amount }) => assert.fail(`bad pin ${amount}`) };
   const { node } = await gated(t, { rules: { pay: { secret: ["amount"] } }, bodies });
-  const told = JSON.stringify(await eventsOf(node, [[call("pay", { amount: 73519.25 })]]));
+  const told = JSON.stringify(await eventsOf(node, [{ calls: [call("pay", { amount: 73519.25 })] }, {}]));
   assert.deepEqual([told.includes("ToolError"), told.includes("73519.25")], [true, false]);
 });
 
