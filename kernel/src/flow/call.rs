@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::evidence::Fingerprints;
 use super::limits::Share;
 use crate::digest;
-use crate::protocol::{FlowRef, JsonText, Millis, Outcome, Status};
-use crate::records::{Space, Work, Worked};
+use crate::protocol::{FailureCode, FlowRef, JsonText, Millis, Outcome, Status};
+use crate::records::{Space, Work, Worked, failed};
 
 pub(crate) const CALLS: &str = "call";
 /// The dead-letter list: guards, and the ids of failed calls.
@@ -69,6 +69,9 @@ pub(crate) struct Claim {
     pub(crate) keyed_with: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) shares: Vec<Share>,
+    /// The records of its business keys.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) holds: Vec<String>,
     /// The keys of its guards.
     pub(crate) guards: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -97,12 +100,20 @@ impl Call {
 
     /// The call that now has the claim of the one with this id.
     pub(super) fn latest(work: &Work, mut id: String) -> Worked<Option<(String, Self)>> {
-        loop {
+        // Cached records of different ages can form a ring. The failure is then never seen, since the commit
+        // finds one of them stale. A mark that moves ever more rarely comes to lie in the ring.
+        let (mut mark, mut steps) = (String::new(), 0_usize);
+        while id != mark {
+            steps += 1;
+            if steps.is_power_of_two() {
+                mark.clone_from(&id);
+            }
             match Self::get(work, &id)? {
                 Some(Self { state: State::Moved(next), .. }) => id = next,
                 call => return Ok(call.map(|call| (id, call))),
             }
         }
+        failed(FailureCode::StoreUnavailable, "the records of a call's retries form a ring")
     }
 
     pub(super) fn put(&self, work: &Work, id: &str) {

@@ -131,6 +131,9 @@ pub(crate) struct Evidence {
     /// The business key's digest, and what had happened under it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) key: Option<(String, Option<Past>)>,
+    /// Whether the call is a retry with other arguments than the attempt before it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) retry_differs: bool,
     /// The tool's failures in a row, and how long ago it was last tried.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) failures: Option<(usize, Millis)>,

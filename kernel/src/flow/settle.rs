@@ -168,6 +168,8 @@ pub(super) fn close(
     }
     if status == Status::NotRun {
         std::mem::take(&mut claim.shares).iter().try_for_each(|share| limits::release(work, share))?;
+        // The call may yet run under another business key, and must not then answer for this one.
+        claim.holds.drain(..).for_each(|key| work.records.delete(&key));
     }
     let marks = Marks { work, space, root: chain.root() };
     if tool.is_some_and(|tool| tool.is_untrusted) {

@@ -92,16 +92,20 @@ impl Subject<'_, '_> {
         let (work, tool, business_key) = (self.work, self.proposal.tool.ok(), cleared.business_key.as_deref());
         let taken = if cleared.is_retry { self.take_over(business_key)? } else { None };
         let entered_before = taken.is_some();
-        let (key, mut shares) = match (taken, business_key) {
-            (Some(Claim { key, shares, .. }), _) => (key, shares),
-            (None, Some(key)) => (digest::short(&[self.space.tenant.as_deref().unwrap_or_default(), key]), Vec::new()),
-            (None, None) => (self.id.split('@').next().unwrap_or_default().into(), Vec::new()),
-        };
+        let Claim { key, mut shares, mut holds, .. } = taken.unwrap_or_else(|| {
+            let key = match business_key {
+                Some(key) => digest::short(&[self.space.tenant.as_deref().unwrap_or_default(), key]),
+                None => self.id.split('@').next().unwrap_or_default().into(),
+            };
+            Claim { key, ..Claim::default() }
+        });
         for (limit, per, amount) in cleared.shares {
             shares.push(limits::reserve(work, limits::key(self.space, root, limit, &per), limit.window, amount)?);
         }
-        if let Some(key) = business_key {
-            work.records.put(&self.space.key(BUSINESS_KEYS, &[key]), &self.id);
+        if let Some(key) = business_key.map(|key| self.space.key(BUSINESS_KEYS, &[key])) {
+            work.records.put(&key, &self.id);
+            holds.retain(|held| *held != key);
+            holds.push(key);
         }
         if let Some((tool, breaker)) = tool.and_then(|tool| Some((tool, tool.breaker?))) {
             breaker::note_try(work, self.space, tool.name, breaker)?;
@@ -121,6 +125,7 @@ impl Subject<'_, '_> {
             confidence: self.submit.confidence,
             keyed_with: self.keyed_with(),
             shares,
+            holds,
             guards: self.guards.clone(),
             facts,
             expires_at: tool.and_then(|tool| tool.ttl).map(|ttl| self.ttl_start(earlier).saturating_add(ttl)),
@@ -128,10 +133,21 @@ impl Subject<'_, '_> {
         self.start(earlier, claim)
     }
 
+    fn holder(&self, business_key: Option<&str>) -> Worked<Option<(String, Call)>> {
+        let holder = business_key.map(|key| key_holder(self.work, self.space, key)).transpose()?.flatten();
+        Ok(holder.filter(|(_, call)| call.claim.is_some() && call.status() != Some(Status::NotRun)))
+    }
+
+    /// Arguments that pruning has erased count as different.
+    pub(super) fn differs_from_repeated(&self, business_key: Option<&str>, args: Value) -> Worked<bool> {
+        let holder = self.holder(business_key)?;
+        let earlier = holder.as_ref().or(self.twins.first()).and_then(|(_, call)| call.claim.as_ref()?.args.as_deref());
+        Ok(earlier != Some(&json::write(self.secrets.scrub(self.arena, args))))
+    }
+
     /// Takes the claim of the call that this one repeats, so that the two count, end and are undone as one.
     fn take_over(&self, business_key: Option<&str>) -> Worked<Option<Claim>> {
-        let holder = business_key.map(|key| key_holder(self.work, self.space, key)).transpose()?.flatten();
-        let holder = holder.filter(|(_, call)| call.claim.is_some() && call.status() != Some(Status::NotRun));
+        let holder = self.holder(business_key)?;
         let Some((id, call)) = holder.as_ref().or(self.twins.first()) else { return Ok(None) };
         call.claim.iter().try_for_each(|claim| Guard::report(self.work, claim, id, Status::NotRun))?;
         let (tool, digest, state) = (call.tool.clone(), call.digest.clone(), State::Moved(self.id.into()));

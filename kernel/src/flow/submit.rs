@@ -102,9 +102,11 @@ pub(crate) fn submit(work: &Work, submit: &Submit, own_schema: Option<&Schema>) 
     };
 
     let (judged, evidence, facts) = {
+        let compare_retry = |key: Option<&str>, args: Value| subject.differs_from_repeated(key, args);
         let mut witness =
             Witness::of_store(work, arena, policy, (space, &flow.dfid), (&chain.head, &digest), secrets.key());
         witness.wave = subject.wave();
+        witness.compare_retry = Some(&compare_retry);
         let mut judge = Judge::new(arena, &proposal, Some(&witness));
         if submit.trace == Some(true) {
             judge.start_trace();

@@ -147,7 +147,9 @@ impl<'a> Case<'_, '_, '_, 'a> {
         let doubts = sources::check(self.judge, self.witness, tool, *args)?;
         self.check_breaker(tool)?;
         let is_retry = key_is_held || self.standing.has_open_twin;
-        let unreserved = tool.limits.iter().filter(|_| !is_retry);
+        // Either attempt may be the one that takes effect, so the first one's shares cover only its own arguments.
+        let is_covered = is_retry && !self.witness.retry_differs(business_key.as_deref(), *args);
+        let unreserved = tool.limits.iter().filter(|_| !is_covered);
         let shares = unreserved.map(|limit| limits::check(self.judge, self.witness, limit)).collect::<Tried<_>>()?;
         self.check_approval(tool, passed, &doubts, Cleared { business_key, is_retry, shares })
     }

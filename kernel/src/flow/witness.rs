@@ -25,6 +25,9 @@ use crate::value::{Map, Value, json};
 /// Stands in for an answer that cannot be given. [`Witness::overruling`] then says why.
 const UNANSWERED: Fault<'static> = &Cause::Other("a fact is not at hand");
 
+/// Given a retry's business key and arguments, whether they differ from those of the attempt that it repeats.
+type CompareRetry<'c> = dyn Fn(Option<&str>, Value) -> Worked<bool> + 'c;
+
 pub(crate) struct Witness<'w, 'a> {
     work: &'w Work<'w>,
     arena: &'a Bump,
@@ -35,6 +38,8 @@ pub(crate) struct Witness<'w, 'a> {
     present: Option<(&'w Head, &'w str)>,
     /// The calls that were proposed together with this one.
     pub(super) wave: Option<String>,
+    /// Replay has its answer in the evidence.
+    pub(super) compare_retry: Option<&'w CompareRetry<'w>>,
     /// Set if the call has secrets, of which the key of a record may be made.
     secret_key: Option<&'w str>,
     notes: RefCell<Notes<'a>>,
@@ -67,6 +72,7 @@ impl<'w, 'a> Witness<'w, 'a> {
             dfid,
             present: None,
             wave: None,
+            compare_retry: None,
             secret_key: None,
             notes: RefCell::new(Notes { evidence, ..Notes::default() }),
         }
@@ -232,6 +238,14 @@ impl<'w, 'a> Witness<'w, 'a> {
             self.notes.borrow_mut().evidence.key = Some((key.into(), past.clone()));
             Some(past)
         })
+    }
+
+    /// Whether a retry has other arguments than the attempt that it repeats, as it may after an edit.
+    pub(super) fn retry_differs(&self, business_key: Option<&str>, args: Value) -> bool {
+        let found = self.compare_retry.and_then(|differs| self.or_halt(differs(business_key, args)));
+        let evidence = &mut self.notes.borrow_mut().evidence;
+        evidence.retry_differs |= found == Some(true);
+        evidence.retry_differs
     }
 
     /// Answers several questions about the flow's marks at once, or gives the answers that were recorded.

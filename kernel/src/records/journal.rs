@@ -20,6 +20,8 @@ pub(crate) const HEADS: &str = "flow";
 /// A quote inside a JSON string is escaped, so neither mark can occur in a header.
 const HASH_MARK: &str = ",\"hash\":\"";
 const PAYLOAD_MARK: &str = "\",\"payload\":";
+/// A key has twelve digits for an entry's number.
+const SEQS: u64 = 1_000_000_000_000;
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -181,7 +183,8 @@ impl<'e> Entry<'e> {
         let (hashed, rest) = text.split_once(HASH_MARK)?;
         let (hash, rest) = rest.split_at_checked(64)?;
         let payload = if rest == "\"}" { None } else { Some(rest.strip_prefix(PAYLOAD_MARK)?.strip_suffix('}')?) };
-        Some(Self { header: serde_json::from_str(text).ok()?, hashed, hash, payload })
+        let header = serde_json::from_str(text).ok().filter(|header: &Header| header.seq < SEQS)?;
+        Some(Self { header, hashed, hash, payload })
     }
 
     /// A payload is an object, so an entry that has one ends otherwise.
