@@ -71,7 +71,7 @@ fn answer(work: &Work, asked: Asked, user: Option<String>) -> (Option<Past>, Opt
         _ if stale || args.is_none() => Past::Stale,
         Choice::Approve | Choice::Edit => Past::Approved {
             by: resolution.by,
-            age: work.now.saturating_sub(at),
+            age: work.now - at,
             asked_at: approval.created_at,
             rules,
             reasons,

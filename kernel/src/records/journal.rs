@@ -6,12 +6,13 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Space, Work, Worked, encode};
+use super::{Space, Work, Worked, encode, failed};
 use crate::digest;
-use crate::protocol::{Code, Millis, Status, Verdict};
+use crate::protocol::{Code, FailureCode, Millis, Status, Verdict};
 use crate::value::time;
 
 /// The flow of what operators do to a tenant or to the store.
@@ -22,6 +23,8 @@ const HASH_MARK: &str = ",\"hash\":\"";
 const PAYLOAD_MARK: &str = "\",\"payload\":";
 /// A key has twelve digits for an entry's number.
 const SEQS: u64 = 1_000_000_000_000;
+/// The times that an entry can state, and replay read again.
+const TIMES: Range<Millis> = -62_135_596_800_000..253_402_300_800_000;
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -136,6 +139,9 @@ struct Salted<'s, P> {
 
 impl<'c> Chain<'c> {
     pub(crate) fn open(work: &'c Work<'c>, space: &'c Space, dfid: &'c str) -> Worked<Self> {
+        if !TIMES.contains(&work.now) {
+            return failed(FailureCode::BadRequest, "the time must lie in the years 1 to 9999");
+        }
         let head_key = space.key(HEADS, &[dfid]);
         Ok(Self { head: work.records.get(&head_key)?.unwrap_or_default(), work, space, dfid, head_key })
     }

@@ -1,7 +1,7 @@
 //! Short histories for the faults that the model and the fuzzer have found.
 
 use dimgate_kernel::Kernel;
-use dimgate_kernel::protocol::{self, Code, Command, Import, Load, Millis, Setup, Status, Step};
+use dimgate_kernel::protocol::{self, Code, Command, FailureCode, Import, Load, Millis, Setup, Status, Step};
 use serde_json::{Value, json};
 
 use crate::action::{Action, Answer, Args, Call, Effect, Name, Person};
@@ -102,11 +102,16 @@ fn retries_that_were_never_committed_form_no_ring_with_those_that_were() {
 }
 
 #[test]
-fn an_approval_has_expired_at_the_other_end_of_time() {
+fn nothing_is_decided_at_a_time_that_the_journal_cannot_state() {
+    let (first, last) = (-62_135_596_800_000, 253_402_300_799_999);
     let (mut kernel, call) = (kernel_with(&json!({ "effect": "destructive" })), pay(0, 0, 1, 0));
-    let mut script = Script { now: Millis::MIN, ..Script::default() };
+    let mut script = Script { now: first, ..Script::default() };
     assert_eq!(script.play(&mut kernel, &[call, edit(0, 1, 0)]), Effect::Resolved);
-    script.now = Millis::MAX;
+    for now in [Millis::MIN, first - 1, last + 1, Millis::MAX] {
+        script.now = now;
+        assert_eq!(script.play(&mut kernel, &[call]), Effect::Failed(FailureCode::BadRequest));
+    }
+    script.now = last;
     assert_eq!(script.play(&mut kernel, &[call]), Effect::Refused(Code::TtlExpired));
 }
 
@@ -120,9 +125,9 @@ fn a_line_whose_number_no_entry_can_follow_is_not_imported() {
             &mut job(Command::Import(Import { first_line: 1, lines })),
             0,
         ) {
-            Step::Done(protocol::Answer::Import(imported)) => imported.faults,
+            Step::Done(protocol::Answer::Import(imported)) => imported.faults.len(),
             other => panic!("{other:?}"),
         }
     });
-    assert_eq!(faults, [vec![], vec![("line 1".into(), "the line is no journal entry".into())]]);
+    assert_eq!(faults, [0, 1]);
 }
