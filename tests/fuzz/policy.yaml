@@ -13,7 +13,13 @@ tools:
     roles: [ops]
     args:
       required: [count]
-      properties: { id: true, count: { type: integer }, note: { type: string, maxLength: 9 }, tags: { uniqueItems: true } }
+      properties:
+        {
+          id: true,
+          count: { type: integer },
+          note: { type: string, maxLength: 9 },
+          tags: { uniqueItems: true },
+        }
     let: { order: "orders[args.id]" }
     rules:
       - { require: args.count <= contract.most, reason: "{args.count} for {role}" }
@@ -52,6 +58,16 @@ scenarios:
     input: Pay acme.
     steps:
       - { tool: look_up, args: {}, result: { frozen: false, email: lee@example.com } }
-      - { tool: pay, args: { amount: 80, invoice: i, to: acme }, after: 1h, approval: approve, approval_after: 1m }
+      - {
+          tool: pay,
+          args: { amount: 80, invoice: i, to: acme },
+          after: 1h,
+          approval: approve,
+          approval_after: 1m,
+        }
     expected: ACCEPT
-  - { label: an agent proposes, idle_resources: { instances: [{ id: o-1, idle_hours: 72 }] }, expected: REJECT }
+  - {
+      label: an agent proposes,
+      idle_resources: { instances: [{ id: o-1, idle_hours: 72 }] },
+      expected: REJECT,
+    }
