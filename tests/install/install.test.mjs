@@ -15,6 +15,8 @@ const GIT_URL = pathToFileURL(ROOT).href.replace(/\/$/, "");
 const REFUSAL = "Instance i-prod-api-01 is PROD; agent allowed_environments=['DEV', 'STG']";
 const { version, devDependencies } = JSON.parse(readFileSync(fromRoot("package.json"), "utf8"));
 const digest = await moduleSha256();
+/** A copy, since a Vite build sets this process's `NODE_ENV` to production. */
+const inherited = { ...process.env };
 
 const without = (program) =>
   process.env.PATH.split(delimiter)
@@ -22,7 +24,7 @@ const without = (program) =>
     .join(delimiter);
 
 function project(t, variables) {
-  const [cwd, env] = [tempFolder(t), { ...process.env, ...variables }];
+  const [cwd, env] = [tempFolder(t), { ...inherited, ...variables }];
   for (const folder of ["scenarios", "examples", "tests/install/consumer"])
     cpSync(fromRoot(folder), join(cwd, basename(folder)), { recursive: true });
   const options = { cwd, env, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] };
