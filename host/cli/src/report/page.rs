@@ -9,7 +9,7 @@ use super::summary::VERDICTS;
 use super::tally::Tally;
 use super::text::Text;
 
-const STYLE: &str = include_str!("report.css");
+const STYLE: &str = concat!(include_str!("palette.css"), include_str!("report.css"));
 const SCRIPT: &str = include_str!("report.js");
 
 /// Nothing may load or run but this style and this script.
