@@ -12,7 +12,7 @@ pub(crate) const CALLS: &str = "call";
 /// The dead-letter list: guards, and the ids of failed calls.
 pub(super) const LETTERS: &str = "letter";
 
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct Call {
     pub(crate) tool: String,
     /// Of the tool and the arguments as they were proposed.
@@ -25,7 +25,7 @@ pub(crate) struct Call {
     pub(crate) claim: Option<Claim>,
 }
 
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) enum State {
     /// For the approval with this id.
     Waiting(String),

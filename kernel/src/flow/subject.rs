@@ -133,26 +133,26 @@ impl Subject<'_, '_> {
         self.start(earlier, claim)
     }
 
-    fn holder(&self, business_key: Option<&str>) -> Worked<Option<(String, Call)>> {
+    /// The attempt that a retry repeats, with its id.
+    fn repeated(&self, business_key: Option<&str>) -> Worked<Option<(String, Call)>> {
         let holder = business_key.map(|key| key_holder(self.work, self.space, key)).transpose()?.flatten();
-        Ok(holder.filter(|(_, call)| call.claim.is_some() && call.status() != Some(Status::NotRun)))
+        let holder = holder.filter(|(_, call)| call.claim.is_some() && call.status() != Some(Status::NotRun));
+        Ok(holder.or_else(|| self.twins.first().cloned()))
     }
 
     /// Arguments that pruning has erased count as different.
     pub(super) fn differs_from_repeated(&self, business_key: Option<&str>, args: Value) -> Worked<bool> {
-        let holder = self.holder(business_key)?;
-        let earlier = holder.as_ref().or(self.twins.first()).and_then(|(_, call)| call.claim.as_ref()?.args.as_deref());
-        Ok(earlier != Some(&json::write(self.secrets.scrub(self.arena, args))))
+        let earlier = self.repeated(business_key)?.and_then(|(_, call)| call.claim?.args);
+        Ok(earlier != Some(json::write(self.secrets.scrub(self.arena, args))))
     }
 
     /// Takes the claim of the call that this one repeats, so that the two count, end and are undone as one.
     fn take_over(&self, business_key: Option<&str>) -> Worked<Option<Claim>> {
-        let holder = self.holder(business_key)?;
-        let Some((id, call)) = holder.as_ref().or(self.twins.first()) else { return Ok(None) };
-        call.claim.iter().try_for_each(|claim| Guard::report(self.work, claim, id, Status::NotRun))?;
-        let (tool, digest, state) = (call.tool.clone(), call.digest.clone(), State::Moved(self.id.into()));
-        Call { tool, digest, state, attempt: call.attempt, changed: self.work.now, claim: None }.put(self.work, id);
-        Ok(call.claim.clone())
+        let Some((id, call)) = self.repeated(business_key)? else { return Ok(None) };
+        call.claim.iter().try_for_each(|claim| Guard::report(self.work, claim, &id, Status::NotRun))?;
+        let (tool, digest, state) = (call.tool, call.digest, State::Moved(self.id.into()));
+        Call { tool, digest, state, attempt: call.attempt, changed: self.work.now, claim: None }.put(self.work, &id);
+        Ok(call.claim)
     }
 
     /// The time to live restarts at approval, and a call is claimed as soon as that is seen.
